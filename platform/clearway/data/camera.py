@@ -1,0 +1,87 @@
+"""The degradation of the `deblur` recipe: what a camera makes of a scene that moves."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from clearway.data.contract import Degradation, Pair
+from clearway.motion import GAMMA, arc, path_kernel
+from clearway.settings import Share
+
+LIGHT = (np.arange(256, dtype=np.float32) / 255) ** GAMMA
+
+
+class Camera(Degradation):
+    """Straight or curved motion in linear light, over all of a crop or a part, then noise and JPEG."""
+
+    kind: Literal["camera"] = "camera"
+    length_px: tuple[float, float] = (2, 21.5)
+    noise_levels: float = Field(3, ge=0)
+    """The largest standard deviation of the noise, in levels out of 255."""
+    jpeg_quality: tuple[int, int] = (65, 98)
+    still_share: Share = 0.14
+    """Crops with no motion, from which the model learns to leave things alone."""
+    ideal_share: Share = 0.1
+    """Crops blurred as editors and most papers do it: in stored values, with no noise."""
+    partial_share: Share = 0.25
+    """Of the other crops, those in which only a part moves."""
+    curved_share: Share = 0.25
+    soft_share: Share = 0.12
+    """Scenes that are out of focus to begin with, which must not be taken for motion."""
+
+    @property
+    def margin_px(self) -> int:
+        return int(self.length_px[1] / 2) + 2
+
+    def apply(self, sharp: np.ndarray, rng: np.random.Generator) -> Pair:
+        if rng.random() < self.soft_share:
+            sharp = cv2.GaussianBlur(sharp, (0, 0), rng.uniform(0.5, 1.5))
+        kind, motion = rng.random(), np.zeros(2)
+        if kind < self.still_share:
+            degraded = sharp if rng.random() < 0.5 else self.record(cv2.LUT(sharp, LIGHT), rng)
+        elif kind < self.still_share + self.ideal_share:
+            degraded, motion = self.smear(sharp, rng)
+        else:
+            light, motion = self.expose(cv2.LUT(sharp, LIGHT), rng)
+            degraded = self.record(light, rng)
+        return Pair(self.trim(degraded), self.trim(sharp), motion)
+
+    def smear(self, sharp: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        if rng.random() < 0.6:
+            length = 2 * int(rng.uniform(*self.length_px) * 0.4) + 3
+            box = (length, 1) if rng.random() < 0.8 else (1, length)
+            return cv2.blur(sharp, box), np.where(np.array(box) > 1, length, 0)
+        motion = self.velocity(rng)
+        return cv2.filter2D(sharp, -1, path_kernel(arc(*motion))), motion
+
+    def velocity(self, rng: np.random.Generator) -> np.ndarray:
+        angle = rng.uniform(0, np.pi)
+        return rng.uniform(*self.length_px) * np.array([np.cos(angle), np.sin(angle)])
+
+    def expose(self, light: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        velocity = self.velocity(rng)
+        bend = rng.uniform(-2, 2) if rng.random() < self.curved_share else 0.0
+        kernel = path_kernel(arc(velocity[0], velocity[1], bend))
+        chord = velocity * np.sinc(bend / 2 / np.pi)
+        if rng.random() >= self.partial_share:
+            return cv2.filter2D(light, -1, kernel), chord
+        height, width = light.shape[:2]
+        centre = rng.integers(-20, (width + 20, height + 20)).tolist()
+        axes = rng.integers((60, 45), (150, 110)).tolist()
+        mask = cv2.ellipse(np.zeros((height, width), np.float32), centre, axes, 0, 0, 360, (1,), -1)
+        central = mask[height // 4 : -height // 4, width // 4 : -width // 4].mean() >= 0.3
+        shape = (height, width) + (1,) * (light.ndim - 2)
+        moving = cv2.filter2D(light * mask.reshape(shape), -1, kernel)
+        return moving + (1 - cv2.filter2D(mask, -1, kernel)).reshape(shape) * light, chord * central
+
+    def record(self, light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        # A grey crop stands for luma, in which the three channels' noise partly cancels.
+        sigma = rng.uniform(0, self.noise_levels) * (1 if light.ndim == 3 else 0.67)
+        noise = rng.standard_normal(light.shape, np.float32)
+        signal = cv2.addWeighted(cv2.pow(light.clip(1e-8), 1 / GAMMA), 255, noise, sigma, 0, dtype=cv2.CV_8U)
+        quality = int(rng.integers(*self.jpeg_quality, endpoint=True))
+        flip = np.s_[..., ::-1] if light.ndim == 3 else np.s_[...]  # OpenCV's codecs take BGR
+        stored = cv2.imencode(".jpg", signal[flip], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+        return np.asarray(cv2.imdecode(stored, cv2.IMREAD_UNCHANGED))[flip]

@@ -1,0 +1,61 @@
+"""Motions, and the blur kernels that they make."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+GAMMA = 2.2
+"""Stored values, raised to this power, are proportional to light, which is what motion averages."""
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A straight motion during the exposure. The angle runs anticlockwise from the horizontal."""
+
+    length_px: float
+    angle_deg: float
+
+    @property
+    def vector(self) -> tuple[float, float]:
+        """(dx, dy) in pixels, with y pointing down."""
+        angle = math.radians(self.angle_deg)
+        return self.length_px * math.cos(angle), -self.length_px * math.sin(angle)
+
+
+@dataclass(frozen=True)
+class Blur(Motion):
+    """The main motion found in an image, the belief in it, and the share of the image that is blurred."""
+
+    confidence: float
+    area_share: float
+
+
+def path_kernel(path: np.ndarray, radius: int | None = None) -> np.ndarray:
+    """The blur of a point that spends equal time at each (x, y) of `path`, centred on its mean."""
+    path = path - path.mean(0)
+    rx, ry = (radius, radius) if radius else np.abs(path).max(0).astype(int) + 1
+    columns = (1 - np.abs(path[:, :1] - np.arange(-rx, rx + 1))).clip(0)
+    rows = (1 - np.abs(path[:, 1:] - np.arange(-ry, ry + 1))).clip(0)
+    return (rows.T @ columns / len(path)).astype(np.float32)
+
+
+def arc(dx: float, dy: float, bend_rad: float = 0.0) -> np.ndarray:
+    """Points along a path as long as (dx, dy), heading that way, that turns steadily by `bend_rad`."""
+    count = 100
+    heading = math.atan2(dy, dx) + bend_rad * np.linspace(-0.5, 0.5, count)
+    return np.cumsum(np.stack([np.cos(heading), np.sin(heading)], 1), 0) * math.hypot(dx, dy) / count
+
+
+def fspecial_motion(length_px: float, angle_deg: float) -> np.ndarray:
+    """MATLAB's `fspecial('motion')`: a pixel's weight is 1 less its distance from a line segment."""
+    half, angle = (max(length_px, 1) - 1) / 2, math.radians(angle_deg % 180)
+    cos, sin = math.cos(angle), math.sin(angle)
+    slack = max(length_px, 1) * np.finfo(float).eps
+    rx, ry = int(half * abs(cos) + 1 - slack), int(half * sin + 1 - slack)
+    up, x = np.mgrid[ry : -ry - 1 : -1, -rx : rx + 1]
+    across = np.abs(up * cos - x * sin)
+    # MATLAB counts a pixel as past the end by its distance from the centre, not along the line.
+    past = np.where(np.hypot(x, up) >= half, half - np.abs(x * cos + up * sin), 0)
+    weights = (1 - np.hypot(across, past)).clip(0)
+    return weights / weights.sum()

@@ -1,0 +1,44 @@
+"""What training and restoring need to know about any generator."""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor, nn
+
+from clearway.errors import ClearwayError
+from clearway.motion import Motion
+
+
+@dataclass
+class Prediction:
+    """What the loss terms see."""
+
+    images: list[Tensor] = field(default_factory=list)
+    """NCHW RGB in 0..1, coarse to fine. The finest may leave out an equal margin on each side."""
+    motion_logits: Tensor | None = None
+
+
+class Generator(nn.Module):
+    """Maps degraded NCHW RGB in 0..1 to restored. The Restorer pads and tiles by these figures."""
+
+    scale = 1
+    """Output pixels per input pixel, along each side."""
+    multiple = 1
+    """The input's height and width must be multiples of this."""
+    context_px = 64
+    """How far from an output pixel the input matters. A multiple of `multiple`."""
+    tile_px = 512
+    """The longest side to restore in one piece, which bounds memory. A multiple of `multiple`."""
+
+    def forward(self, image: Tensor) -> Prediction:
+        """The training view, on a batch of crops."""
+        raise NotImplementedError
+
+    def restore(self, image: Tensor, motion: Motion | None = None) -> tuple[Tensor, Tensor | None]:
+        """One restored 1CHW image, and the blur found if the generator looks for any.
+
+        The blur is a rows × columns × (dx, dy, confidence) grid of equal cells over the image.
+        `motion` overrules the estimate.
+        """
+        if motion:
+            raise ClearwayError("This model does not estimate motion, so it cannot be given one")
+        return self(image).images[-1], None

@@ -1,0 +1,33 @@
+"""Luma and half-size chroma, as cameras and codecs keep them."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from clearway.motion import GAMMA
+
+RED, GREEN, BLUE = 0.299, 0.587, 0.114
+
+
+def luma(image: Tensor) -> Tensor:
+    """N1HW from NCHW RGB or grey."""
+    if image.shape[1] == 1:
+        return image
+    return (RED * image[:, :1]).add_(image[:, 1:2], alpha=GREEN).add_(image[:, 2:], alpha=BLUE)
+
+
+def chroma(image: Tensor) -> Tensor:
+    """Red and blue, less luma, at half size."""
+    half = F.avg_pool2d(image, 2)
+    return (half[:, ::2] - luma(half)).contiguous()
+
+
+def rgb_of(luma_plane: Tensor, chroma_planes: Tensor) -> Tensor:
+    red, blue = chroma_planes.split(1, 1)
+    half = torch.cat([red, -(RED * red + BLUE * blue) / GREEN, blue], 1)
+    return F.interpolate(half, scale_factor=2, mode="bilinear") + luma_plane
+
+
+def light_of(stored: Tensor, power: float = GAMMA) -> Tensor:
+    # Several times faster than `**` on a CPU.
+    return stored.clamp(min=1e-4).log_().mul_(power).exp_()

@@ -1,0 +1,39 @@
+"""The tile that blur is estimated and inverted on, and the motions that are told apart."""
+
+import torch
+from torch import Tensor
+
+TILE_PX = 128
+REACH_PX = 22
+
+MOTIONS = torch.tensor(
+    [
+        (dx, dy)
+        for dy in range(REACH_PX + 1)
+        for dx in range(-REACH_PX, REACH_PX + 1)
+        if (dy > 0 or dx >= 0) and dx * dx + dy * dy <= REACH_PX**2
+    ],
+    dtype=torch.float32,
+)
+"""Every whole-pixel (dx, dy) in a half disc, since v and -v blur alike. The first is no motion."""
+
+
+def belief_around(motions: Tensor, spread_px: float = 0.45) -> Tensor:
+    """For each (dx, dy), a narrow distribution over MOTIONS."""
+    candidates = MOTIONS.to(motions.device)
+    return (-(motion_distance(motions, candidates) ** 2) / (2 * spread_px**2)).softmax(1)
+
+
+def motion_distance(a: Tensor, b: Tensor) -> Tensor:
+    """Pixels between each motion of `a` and each of `b`, whichever way they ran."""
+    return torch.minimum(torch.cdist(a, b), torch.cdist(-a, b))
+
+
+def roughness() -> Tensor:
+    """The Laplacian's response over a tile's half spectrum: how much rarer each frequency is in photos."""
+    down, across = torch.fft.fftfreq(TILE_PX)[:, None], torch.fft.rfftfreq(TILE_PX)
+    return 4 * (torch.sin(torch.pi * down) ** 2 + torch.sin(torch.pi * across) ** 2)
+
+
+def square(profile: Tensor) -> Tensor:
+    return profile.outer(profile)

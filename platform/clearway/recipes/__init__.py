@@ -1,0 +1,90 @@
+"""Reads a recipe: a shipped name or a TOML file, with the command line's changes."""
+
+import itertools
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from clearway.errors import ClearwayError
+from clearway.media.storage import Location
+from clearway.recipes.recipe import Recipe
+
+SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.toml"))}
+Table = dict[str, Any]
+
+
+def read_recipe(name: str, small: bool = False, changes: Iterable[str] = ()) -> Recipe:
+    """`changes` are `key.path=value`, with the value in TOML or as bare text."""
+    table = read_table(name)
+    laptop = table.pop("small", {})
+    for overlay in [laptop if small else {}, *map(parse_change, changes)]:
+        table = merged(table, overlay)
+    return validated(table)
+
+
+def read_table(name: str) -> Table:
+    file = Location.of(SHIPPED.get(name, name))
+    if not file.exists():
+        raise ClearwayError(f"No recipe '{name}'; give a TOML file or one of {', '.join(SHIPPED)}")
+    try:
+        table = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise ClearwayError(f"{name} is not TOML in UTF-8: {error}") from error
+    base = table.pop("extends", None)
+    if base is None:
+        return table
+    if not isinstance(base, str) or base not in SHIPPED:
+        raise ClearwayError(f"{name} extends '{base}', which is not one of {', '.join(SHIPPED)}")
+    return merged(read_table(base), table)
+
+
+def parse_change(change: str) -> Table:
+    key, equals, text = (part.strip() for part in change.partition("="))
+    if not equals:
+        raise ClearwayError(f"--set takes key=value, not '{change}'")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return dict(value)
+
+
+def merged(base: Table, overlay: Table) -> Table:
+    """A network or degradation of another kind replaces the old one, whose settings mean nothing to it."""
+    if overlay.get("kind", base.get("kind")) != base.get("kind") and "lr" not in base:
+        return overlay
+    result = dict(base)
+    for key, value in overlay.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both else value
+    return result
+
+
+def validated(table: Table) -> Recipe:
+    try:
+        return Recipe.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "recipe"
+        raise ClearwayError(f"In {place}: {first['msg'].removeprefix('Value error, ')}") from error
+
+
+def with_steps(recipe: Recipe, steps: dict[str, int]) -> Recipe:
+    phases = {name: phase.model_copy(update={"steps": steps[name]}) for name, phase in recipe.phases.items()}
+    return recipe.model_copy(update={"phases": phases})
+
+
+def lasting(recipe: Recipe, total: int) -> Recipe:
+    """The same recipe in `total` steps. Phases keep their proportions, and none is lost to rounding."""
+    lengths = {name: phase.steps for name, phase in recipe.phases.items()}
+    running = sum(map(bool, lengths.values()))
+    if total < running:
+        raise ClearwayError(f"--steps must be at least {running}, one for each phase")
+    ends = [round(end / recipe.steps * (total - running)) for end in itertools.accumulate(lengths.values())]
+    shares = zip(lengths, itertools.pairwise([0, *ends]), strict=True)
+    return with_steps(recipe, {name: end - start + bool(lengths[name]) for name, (start, end) in shares})

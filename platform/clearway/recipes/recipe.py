@@ -1,0 +1,111 @@
+"""A training run as one frozen value."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from clearway.data.degradations import DegradationSettings
+from clearway.networks import DiscriminatorSettings, GeneratorSettings
+from clearway.networks.vgg import VggSettings
+from clearway.settings import Settings, Share
+
+
+class Optimiser(Settings):
+    kind: Literal["adam", "muon"] = "adam"
+    """Muon takes the weight matrices, and leaves the rest to Adam at half the rate."""
+    lr: PositiveFloat = 1e-4
+    betas: tuple[Share, Share] = (0.9, 0.999)
+    weight_decay: NonNegativeFloat = 0
+    clip_norm: PositiveFloat | None = None
+    ramp_share: Share = 0
+    """The first part of the phase, over which the rate rises from zero."""
+    decay_share: Share = 0
+    """The last part, over which it falls to zero."""
+
+    def rate_share(self, step: int, steps: int) -> float:
+        rise = (step + 1) / max(self.ramp_share * steps, 1)
+        fall = (steps - step) / max(self.decay_share * steps, 1)
+        return min(1, rise, fall)
+
+
+class Loss(Settings):
+    """The weight of each term. `clearway.training.losses` has the equations."""
+
+    motion: NonNegativeFloat = 0
+    log_mse: NonNegativeFloat = 0
+    l2: NonNegativeFloat = 0
+    l2_coarse: NonNegativeFloat = 1
+    l2_middle: NonNegativeFloat = 1
+    l2_fine: NonNegativeFloat = 1
+    """The k_i of `l2`, for a generator with several scales. One with a single scale has only the fine."""
+    vgg: NonNegativeFloat = 0
+    edge: NonNegativeFloat = 0
+    adversarial: NonNegativeFloat = 0
+    """At zero no discriminator runs."""
+    gradient_penalty: NonNegativeFloat = 0
+    edge_real: NonNegativeFloat = 0
+    edge_fake: NonNegativeFloat = 0
+    """The weights in the game of the real and the generated images' edge maps."""
+
+
+class Phase(Settings):
+    steps: NonNegativeInt
+    batch: PositiveInt
+    """Over all workers together."""
+    trains: Literal["generator", "estimator"] = "generator"
+    optimiser: Optimiser = Optimiser()
+    loss: Loss
+
+    @model_validator(mode="after")
+    def _check_terms(self) -> Self:
+        loss = self.loss
+        on_images = loss.log_mse or loss.l2 or loss.vgg or loss.edge or loss.adversarial
+        if self.trains == "estimator" and (on_images or not loss.motion):
+            raise ValueError("an estimator is trained on the 'motion' loss and no other")
+        if self.trains == "generator" and (loss.motion or not on_images):
+            raise ValueError("a generator needs a loss on images, and cannot take 'motion'")
+        return self
+
+
+class Adversary(Settings):
+    network: DiscriminatorSettings
+    game: Literal["minimax", "wasserstein"] = "minimax"
+    updates: PositiveInt = 1
+    """For each of the generator's."""
+    optimiser: Optimiser = Optimiser()
+
+
+class Crops(Settings):
+    size_px: PositiveInt
+    """On the sharp side."""
+    box_share: Share = 0.4
+    """Crops drawn around a box, where the data has boxes."""
+    flips: bool = False
+    rotations: bool = False
+
+
+class Recipe(Settings):
+    name: str
+    seed: NonNegativeInt = 0
+    generator: GeneratorSettings
+    adversary: Adversary | None = None
+    vgg: VggSettings = VggSettings()
+    degradation: DegradationSettings
+    crops: Crops
+    phases: dict[str, Phase] = Field(min_length=1)
+    """Run in the order written."""
+    ema_decay: Share = 0.99
+    """Of the moving average of the generator's weights, which is what is validated and saved."""
+    checkpoint_every: PositiveInt = 500
+    validate_every: PositiveInt = 500
+
+    @model_validator(mode="after")
+    def _check_parts_fit(self) -> Self:
+        for name, phase in self.phases.items():
+            if phase.loss.adversarial and not self.adversary:
+                raise ValueError(f"phase '{name}' has an adversarial weight, but there is no [adversary]")
+        return self
+
+    @property
+    def steps(self) -> int:
+        return sum(phase.steps for phase in self.phases.values())

@@ -1,0 +1,87 @@
+"""The model file, and the models that ship in this folder.
+
+A model is one safetensors file: the generator's weights, and a card as JSON in its metadata.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from pydantic import BaseModel, ValidationError
+from torch import Tensor
+
+from clearway.errors import ClearwayError
+from clearway.media.storage import Location
+from clearway.networks.contract import Generator
+from clearway.recipes import validated
+from clearway.recipes.recipe import Recipe
+
+FORMAT_VERSION = 1
+RUN_MODEL = "model.safetensors"
+SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.safetensors"))}
+
+
+class Card(BaseModel):
+    """Where a model came from."""
+
+    recipe: Recipe
+    data_sources: list[str]
+    steps: int
+    training_s: float
+    validation: dict[str, float]
+    init_sha256: str | None = None
+
+
+@dataclass
+class Model:
+    name: str
+    sha256: str
+    generator: Generator
+    card: Card
+
+
+def pack(tensors: dict[str, Tensor], kind: str, version: int, fields: dict[str, Any]) -> bytes:
+    metadata = {f"clearway.{kind}": json.dumps({"version": version, **fields})}
+    return safetensors.torch.save({k: t.detach().cpu().contiguous() for k, t in tensors.items()}, metadata)
+
+
+def unpack(data: bytes, name: str, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        tensors = safetensors.torch.load(data)
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        fields = json.loads(header["__metadata__"][f"clearway.{kind}"])
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        raise ClearwayError(f"{name} is not a Clearway {kind}") from error
+    if fields.pop("version") > version:
+        raise ClearwayError(f"{name} was written by a newer Clearway; upgrade to read it")
+    return tensors, fields
+
+
+def write_model(file: Location, generator: Generator, card: Card) -> None:
+    weights = {k: t.half() if t.is_floating_point() else t for k, t in generator.state_dict().items()}
+    # Batch-norm variances can pass fp16's range at either end.
+    weights |= {k: t for k, t in generator.state_dict().items() if k.endswith("running_var")}
+    file.write_bytes(pack(weights, "model", FORMAT_VERSION, card.model_dump(mode="json")))
+
+
+def read_model(name: str) -> Model:
+    """`name` is a shipped model, a model file or a run's folder."""
+    file = Location.of(SHIPPED.get(name, name))
+    if file.is_dir():
+        file /= RUN_MODEL
+    if not file.exists():
+        raise ClearwayError(
+            f"No model '{name}'; give a model file, a run's folder or one of {', '.join(SHIPPED)}"
+        )
+    data = file.read_bytes()
+    weights, fields = unpack(data, name, "model", FORMAT_VERSION)
+    try:
+        card = Card.model_validate(fields | {"recipe": validated(fields["recipe"])})
+        generator = card.recipe.generator.build()
+        generator.load_state_dict(weights)
+    except (ValidationError, RuntimeError) as error:
+        raise ClearwayError(f"{name} is damaged: its weights and its card do not agree") from error
+    return Model(card.recipe.name, hashlib.sha256(data).hexdigest(), generator, card)
