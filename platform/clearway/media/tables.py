@@ -12,7 +12,7 @@ from clearway.errors import ClearwayError
 from clearway.media.storage import Location
 
 SEPARATORS = ",;\t|"
-SPELLINGS = {"id": "file", "width": "w", "height": "h"}
+SPELLINGS = {"id": "file", "filename": "file", "width": "w", "height": "h"}
 REQUIRED = ("file", "x", "y", "w", "h")
 # Exactly three digits after a comma may be thousands or a fraction, so they are refused.
 PIXELS = re.compile(r"[+-]?\d+(\.\d*|,(?!\d{3}$)\d+)?")
@@ -54,13 +54,13 @@ def split_table(text: str, file: Location) -> tuple[list[str], dict[int, list[st
     missing = list(REQUIRED)
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        rows = (cells for row in reader if any(cells := [cell.strip() for cell in row]))
-        for cells in rows:
+        rows = ((reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row]))
+        for _, cells in rows:
             names = [cell.lower() for cell in cells]
             header = [name if SPELLINGS.get(name) in names else SPELLINGS.get(name, name) for name in names]
             missing = min(missing, [name for name in REQUIRED if name not in header], key=len)
             if not missing:
-                return header, {reader.line_num: cells for cells in rows}
+                return header, dict(rows)
     raise ClearwayError(f"{file} has no column {', '.join(missing)}; it needs file (or id), x, y, w and h")
 
 
