@@ -1,9 +1,11 @@
 """The degradation of the `deblur` recipe: what a camera makes of a scene that moves."""
 
+import io
 from typing import Literal
 
 import cv2
 import numpy as np
+from PIL import Image
 from pydantic import Field
 
 from clearway.data.contract import Degradation, Pair
@@ -14,13 +16,19 @@ LIGHT = (np.arange(256, dtype=np.float32) / 255) ** GAMMA
 
 
 class Camera(Degradation):
-    """Straight or curved motion in linear light, over all of a crop or a part, then noise and JPEG."""
+    """Straight or curved motion in linear light, over all of a crop or a part, then noise and compression."""
+
+    labels_motion = True
 
     kind: Literal["camera"] = "camera"
     length_px: tuple[float, float] = (2, 21.5)
     noise_levels: float = Field(3, ge=0)
     """The largest standard deviation of the noise, in levels out of 255."""
     jpeg_quality: tuple[int, int] = (65, 98)
+    video_share: Share = 0.3
+    """Crops stored by VP8's intra coder (WebP), which predicts and deblocks like H.264, in place of JPEG."""
+    glare_share: Share = 0.08
+    """Crops whose highlights are brighter than the sensor's white, and so leave bright streaks."""
     still_share: Share = 0.14
     """Crops with no motion, from which the model learns to leave things alone."""
     ideal_share: Share = 0.1
@@ -64,6 +72,8 @@ class Camera(Degradation):
         velocity = self.velocity(rng)
         bend = rng.uniform(-2, 2) if rng.random() < self.curved_share else 0.0
         kernel = path_kernel(arc(velocity[0], velocity[1], bend))
+        if rng.random() < self.glare_share:
+            light = light + (light - 0.9).clip(0) * rng.uniform(5, 30)
         chord = velocity * np.sinc(bend / 2 / np.pi)
         if rng.random() >= self.partial_share:
             return cv2.filter2D(light, -1, kernel), chord
@@ -81,7 +91,9 @@ class Camera(Degradation):
         sigma = rng.uniform(0, self.noise_levels) * (1 if light.ndim == 3 else 0.67)
         noise = rng.standard_normal(light.shape, np.float32)
         signal = cv2.addWeighted(cv2.pow(light.clip(1e-8), 1 / GAMMA), 255, noise, sigma, 0, dtype=cv2.CV_8U)
-        quality = int(rng.integers(*self.jpeg_quality, endpoint=True))
-        flip = np.s_[..., ::-1] if light.ndim == 3 else np.s_[...]  # OpenCV's codecs take BGR
-        stored = cv2.imencode(".jpg", signal[flip], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-        return np.asarray(cv2.imdecode(stored, cv2.IMREAD_UNCHANGED))[flip]
+        stored = io.BytesIO()
+        if rng.random() < self.video_share:
+            Image.fromarray(signal).save(stored, "WEBP", quality=int(rng.integers(50, 95)), method=0)
+        else:
+            Image.fromarray(signal).save(stored, "JPEG", quality=int(rng.integers(*self.jpeg_quality, endpoint=True)))
+        return np.asarray(Image.open(stored).convert("RGB" if light.ndim == 3 else "L"))

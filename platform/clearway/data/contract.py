@@ -1,6 +1,7 @@
 """What drawing batches needs to know about any degradation."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class Pair:
 
 class Degradation(Settings):
     """Makes a training pair from a sharp crop."""
+
+    labels_motion: ClassVar[bool] = False
 
     @property
     def scale(self) -> int:

@@ -13,7 +13,7 @@ class Prediction:
     """What the loss terms see."""
 
     images: list[Tensor] = field(default_factory=list)
-    """NCHW RGB in 0..1, coarse to fine. The finest may leave out an equal margin on each side."""
+    """NCHW RGB in 0..1, coarse to fine."""
     motion_logits: Tensor | None = None
 
 
@@ -28,10 +28,22 @@ class Generator(nn.Module):
     """How far from an output pixel the input matters. A multiple of `multiple`."""
     tile_px = 512
     """The longest side to restore in one piece, which bounds memory. A multiple of `multiple`."""
+    rim_px = 0
+    """The edge of a training crop that `forward` leaves out."""
 
     def forward(self, image: Tensor) -> Prediction:
         """The training view, on a batch of crops."""
         raise NotImplementedError
+
+    def part(self, name: str) -> nn.Module:
+        """The module that a phase trains, with gradients on for the weights that it may change."""
+        if name != "generator":
+            raise ClearwayError(f"This generator has no {name} to train")
+        return self
+
+    def check_crop(self, size_px: int) -> None:
+        if size_px % (self.multiple * self.scale):
+            raise ClearwayError(f"crops.size_px must be a multiple of {self.multiple * self.scale}, not {size_px}")
 
     def restore(self, image: Tensor, motion: Motion | None = None) -> tuple[Tensor, Tensor | None]:
         """One restored 1CHW image, and the blur found if the generator looks for any.

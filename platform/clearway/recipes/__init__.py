@@ -16,13 +16,24 @@ SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.toml
 Table = dict[str, Any]
 
 
-def read_recipe(name: str, small: bool = False, changes: Iterable[str] = ()) -> Recipe:
-    """`changes` are `key.path=value`, with the value in TOML or as bare text."""
+def read_recipe(name: str, small: bool = False, changes: Iterable[str] = (), init: Recipe | None = None) -> Recipe:
+    """`changes` are `key.path=value`, with the value in TOML or as bare text.
+
+    `init` is the recipe of a model to fine-tune, whose generator is kept as it is.
+    """
     table = read_table(name)
-    laptop = table.pop("small", {})
-    for overlay in [laptop if small else {}, *map(parse_change, changes)]:
-        table = merged(table, overlay)
-    return validated(table)
+    laptop, fine_tune = table.pop("small", {}), table.pop("fine_tune", {})
+    table = merged(table, laptop if small else {})
+    if init:
+        table = merged(table, fine_tune)
+        if validated(table).generator.kind == init.generator.kind:
+            table["generator"] = init.generator.model_dump()
+    for change in changes:
+        table = merged(table, parse_change(change))
+    recipe = validated(table)
+    if init and recipe.generator != init.generator:
+        raise ClearwayError(f"--init has another generator than the recipe: {differences(init, recipe, 'generator')}")
+    return recipe
 
 
 def read_table(name: str) -> Table:
@@ -88,3 +99,16 @@ def lasting(recipe: Recipe, total: int) -> Recipe:
     ends = [round(end / recipe.steps * (total - running)) for end in itertools.accumulate(lengths.values())]
     shares = zip(lengths, itertools.pairwise([0, *ends]), strict=True)
     return with_steps(recipe, {name: end - start + bool(lengths[name]) for name, (start, end) in shares})
+
+
+def differences(old: Recipe, new: Recipe, *fields: str) -> str:
+    """Each setting within `fields` that differs, as `key.path was A and is B`."""
+
+    def flat(value: Any, key: str) -> Table:
+        if not isinstance(value, dict):
+            return {key: value}
+        return {k: v for name, inner in value.items() for k, v in flat(inner, f"{key}.{name}".lstrip(".")).items()}
+
+    a, b = (flat(recipe.model_dump(mode="json", include=set(fields)), "") for recipe in (old, new))
+    changed = [f"{key} was {a.get(key)} and is {b.get(key)}" for key in a | b if a.get(key) != b.get(key)]
+    return ", ".join(changed[:3])

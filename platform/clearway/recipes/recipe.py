@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from clearway.data.crops import Crops
 from clearway.data.degradations import DegradationSettings
 from clearway.networks import DiscriminatorSettings, GeneratorSettings
 from clearway.networks.vgg import VggSettings
@@ -73,15 +74,6 @@ class Adversary(Settings):
     updates: PositiveInt = 1
     """For each of the generator's."""
     optimiser: Optimiser = Optimiser()
-
-
-class Crops(Settings):
-    size_px: PositiveInt
-    """On the sharp side."""
-    box_share: Share = 0.4
-    """Crops drawn around a box, where the data has boxes."""
-    flips: bool = False
-    rotations: bool = False
 
 
 class Recipe(Settings):

@@ -51,7 +51,7 @@ class Estimator(nn.Module):
         self.direction = nn.Parameter(torch.zeros(ANGLES * width))  # codecs and scenes favour the axes
         self.turns = nn.Sequential(*(Turn(width) for _ in range(depth)))
         self.lengths = nn.Linear(width, 2 * RADII)
-        self.dip = zeroed(nn.Conv2d(2, 1, 3, padding=1))
+        self.dip_head = zeroed(nn.Conv2d(2, 1, 3, padding=1))
         self.prior = nn.Parameter(torch.zeros(len(MOTIONS)))
 
         angle = torch.arange(ANGLES)[:, None] * torch.pi / ANGLES
@@ -79,7 +79,7 @@ class Estimator(nn.Module):
         polar = self.lengths(self.turns(x)).float().unflatten(2, (2, RADII)).transpose(1, 2)
         half_turn = torch.cat([polar, polar[:, :, :1]], 2)
         broad, trust = sample(half_turn, self.places[None])[:, :, 0].unbind(1)
-        return broad + (1 + trust) * self.dip(cepstra).flatten(1)[:, self.lags] + self.prior
+        return broad + (1 + trust) * self.dip_head(cepstra).flatten(1)[:, self.lags] + self.prior
 
     def cepstra(self, light: Tensor) -> tuple[Tensor, Tensor]:
         """The short lags of two compressions of the power spectrum, and the log of its level."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from clearway.errors import ClearwayError
 from clearway.motion import Motion
@@ -41,6 +41,7 @@ class Deblurrer(Generator):
     multiple = CELL_PX
     context_px = 3 * CELL_PX
     tile_px = 2048
+    rim_px = RIM_PX
     alike: Tensor
     motions: Tensor
     window: Tensor
@@ -64,6 +65,14 @@ class Deblurrer(Generator):
             trim(y, RIM_PX), trim(c, RIM_PX // 2), trim(y_fix, RIM_PX), trim(c_fix, RIM_PX // 2)
         )
         return Prediction([trim(tiles, RIM_PX) + rgb_of(*change)])
+
+    def part(self, name: str) -> nn.Module:
+        self.estimator.requires_grad_(name == "estimator")
+        return self.estimator if name == "estimator" else self
+
+    def check_crop(self, size_px: int) -> None:
+        if size_px != TILE_PX:
+            raise ClearwayError(f"crops.size_px must be {TILE_PX} for this generator, not {size_px}")
 
     def restore(self, image: Tensor, motion: Motion | None = None) -> tuple[Tensor, Tensor]:
         """Only cells that seem to move are worked on. Away from them the image is returned as it is."""
@@ -139,8 +148,8 @@ def boxes(moving: Tensor) -> Iterator[tuple[int, int, int, int]]:
 
 class DeblurrerSettings(Settings):
     kind: Literal["estimate-invert-refine"]
-    width: PositiveInt = 48
-    depth: PositiveInt = 2
+    width: PositiveInt = 32
+    depth: PositiveInt = 3
     estimator_width: PositiveInt = 64
     estimator_depth: PositiveInt = 3
 

@@ -32,7 +32,7 @@ class Refiner(nn.Module):
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        middle, inner = 3 * width // 2, 2 * width
+        middle, inner = 2 * width, 3 * width
         core = level(
             width, middle, blocks(middle, 1), level(middle, inner, blocks(inner, 1)), blocks(middle, 1)
         )

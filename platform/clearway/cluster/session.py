@@ -1,0 +1,50 @@
+"""Joins a Ray cluster, or starts one on this machine. Call `connect` before anything imports Ray."""
+
+import logging
+import os
+import socket
+from pathlib import Path
+
+import clearway
+from clearway.errors import ClearwayError
+
+QUIET = {
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_DATA_LOG_LEVEL": "ERROR",
+    "RAY_TRAIN_ENABLE_PRINT_PATCH": "0",
+    "RAY_DEDUP_LOGS": "0",
+}
+
+
+def connect(address: str | None) -> None:
+    """With no address: the cluster that runs this job, or else a private one on loopback."""
+    address = address or os.environ.get("RAY_ADDRESS")
+    for name, value in QUIET.items():
+        os.environ.setdefault(name, value)
+    if not address:
+        # Despite its name, this is the one switch that keeps a Linux node on 127.0.0.1.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    import ray
+
+    if ray.is_initialized():
+        return
+    if address:
+        check_reachable(address)
+    # Sending the package lets it run on a cluster that has its dependencies but not Clearway.
+    package = {"py_modules": [str(Path(clearway.__file__).parent)]} if address else {}
+    try:
+        ray.init(address or "local", logging_level=logging.ERROR, runtime_env={"env_vars": QUIET, **package})
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        raise ClearwayError(
+            f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"
+        ) from error
+
+
+def check_reachable(address: str) -> None:
+    """Ray itself retries a dead address for minutes."""
+    host, _, port = address.rpartition("://")[2].rpartition(":")
+    if port.isdigit():
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        except OSError as error:
+            raise ClearwayError(f"No Ray cluster answers at {address}") from error

@@ -1,0 +1,77 @@
+"""Draws one training pair from a stored example."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import PositiveInt
+
+from clearway.data.contract import Degradation, Pair
+from clearway.data.shards import Example
+from clearway.media.images import decode_rgb
+from clearway.settings import Settings, Share
+
+
+@dataclass
+class Scene:
+    """A decoded example."""
+
+    sharp: np.ndarray
+    degraded: np.ndarray | None
+    boxes: list[list[int]]
+
+    @classmethod
+    def of(cls, example: Example, grey: bool = False) -> "Scene":
+        sharp = decode_rgb(example.sharp, example.name)
+        degraded = decode_rgb(example.degraded, example.name) if example.degraded else None
+        return cls(cv2.cvtColor(sharp, cv2.COLOR_RGB2GRAY) if grey else sharp, degraded, example.boxes)
+
+    def pair(self, size_px: int, centre: np.ndarray, degradation: Degradation, rng: np.random.Generator) -> Pair:
+        """The crop nearest to `centre` (y, x). A real pair that is smaller than a crop comes back whole."""
+        if self.degraded is None:
+            return degradation.apply(self.around(centre, size_px + 2 * degradation.margin_px), rng)
+        scale = len(self.sharp) // len(self.degraded)
+        extent = np.minimum(self.degraded.shape[:2], size_px // scale)
+        start = (centre // scale - extent // 2).clip(0, self.degraded.shape[:2] - extent)
+        return Pair(cut(self.degraded, start, extent), cut(self.sharp, start * scale, extent * scale))
+
+    def around(self, centre: np.ndarray, size_px: int) -> np.ndarray:
+        extent = np.minimum(self.sharp.shape[:2], size_px)
+        crop = cut(self.sharp, (centre - extent // 2).clip(0, self.sharp.shape[:2] - extent), extent)
+        return cv2.copyMakeBorder(crop, 0, size_px - len(crop), 0, size_px - crop.shape[1], cv2.BORDER_REFLECT)
+
+
+class Crops(Settings):
+    size_px: PositiveInt
+    """On the sharp side."""
+    box_share: Share = 0.4
+    """Crops drawn around a box, where the data has boxes."""
+    flips: bool = False
+    rotations: bool = False
+
+    def draw(self, scenes: list[Scene], degradation: Degradation, rng: np.random.Generator) -> Pair:
+        boxed = [scene for scene in scenes if scene.boxes]
+        if boxed and rng.random() < self.box_share:
+            scene = boxed[rng.integers(len(boxed))]
+            x, y, w, h = scene.boxes[rng.integers(len(scene.boxes))]
+            jitter = self.size_px // 5
+            centre = np.array([y + h // 2, x + w // 2]) + rng.integers(-jitter, jitter + 1, 2)
+        else:
+            scene = scenes[rng.integers(len(scenes))]
+            room = np.subtract(scene.sharp.shape[:2], self.size_px).clip(0)
+            centre = rng.integers(room + 1) + self.size_px // 2
+        flip, turns = self.flips and rng.random() < 0.5, int(rng.integers(4)) * self.rotations
+        if scene.degraded is None:
+            # Turned before it is degraded, so that a blur's stated direction holds.
+            sharp = scene.around(centre, self.size_px + 2 * degradation.margin_px)
+            return degradation.apply(turned(sharp, flip, turns), rng)
+        pair = scene.pair(self.size_px, centre, degradation, rng)
+        return Pair(turned(pair.degraded, flip, turns), turned(pair.sharp, flip, turns))
+
+
+def cut(image: np.ndarray, start: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    return image[start[0] : start[0] + extent[0], start[1] : start[1] + extent[1]]
+
+
+def turned(image: np.ndarray, flip: bool, turns: int) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(cv2.flip(image, 1) if flip else image, turns))

@@ -1,0 +1,115 @@
+"""Finds the photos, videos and pairs to train on, and splits them."""
+
+import hashlib
+import posixpath
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from clearway.errors import ClearwayError
+from clearway.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from clearway.media.storage import Location
+from clearway.media.tables import boxes_by_image, read_boxes
+
+SHARP = "sharp"
+BLURRED = ("blur", "blurred", "blur_gamma")
+"""Folders that hold the other half of a `sharp` folder beside them. The first one present is used."""
+VALIDATION_SHARE = 0.05
+VALIDATION_MOST = 200
+
+
+@dataclass(frozen=True)
+class Source:
+    """One sharp photo or video."""
+
+    name: str
+    """Its path within the folder that it was found in."""
+    sharp: Location
+    degraded: Location | None
+    group: str
+    """Sources of one group show the same scene, so they stay on one side of the split."""
+    boxes: tuple[tuple[int, int, int, int], ...] = ()
+
+
+def find_sources(roots: list[Location], degraded: Location | None = None) -> list[Source]:
+    found = {source.sharp: source for root in roots for source in sources_in(root, degraded)}
+    sources = list(found.values())
+    if len({source.degraded is None for source in sources}) > 1:
+        pair = next(source for source in sources if source.degraded)
+        lone = next(source for source in sources if not source.degraded)
+        raise ClearwayError(f"{pair.sharp} is half of a pair and {lone.sharp} is not; prepare them apart")
+    return sources
+
+
+def sources_in(root: Location, degraded: Location | None) -> list[Source]:
+    files = media_in(root)
+    folders = {file.parent for file in files}
+    beside = {folder for folder in folders if folder.name in BLURRED and folder.parent / SHARP in folders}
+    if degraded and degraded != root:
+        halves = {key(file, degraded): file for file in media_in(degraded) if file.parent.name != SHARP}
+    else:
+        chosen = {next(f.parent / name for name in BLURRED if f.parent / name in beside) for f in beside}
+        halves = {key(file, root): file for file in files if file.parent in chosen}
+        if degraded and not halves:
+            raise ClearwayError(f"{root} is given as both sharp and degraded, but has no blur and sharp folders")
+    taken = set(halves.values())
+    files = [file for file in files if file.parent not in beside and file not in taken]
+    keys = {key(file, root) for file in files}
+    for name, file in halves.items():
+        if name not in keys:
+            raise ClearwayError(f"No sharp image for {file}; pairs match by relative path")
+
+    # A subfolder may hold consecutive frames, unless it is only a wrapper around all the photos.
+    one_folder = len({file.parent for file in files}) == 1 and not beside
+    sources = []
+    for file in files:
+        name = key(file, root)
+        if name not in halves and (degraded or any(file.parent == f.parent / SHARP for f in beside)):
+            raise ClearwayError(f"No degraded image for {file}; pairs match by relative path")
+        sequence = "" if one_folder or file.suffix in VIDEO_SUFFIXES else posixpath.dirname(name)
+        sources.append(Source(file.relative_to(root) or file.name, file, halves.get(name), f"{root.name}/{sequence or name}"))
+    return sources
+
+
+def media_in(root: Location) -> list[Location]:
+    files = [file for file in root.files() if file.suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
+    if not files:
+        raise ClearwayError(f"No images or videos in {root}")
+    return files
+
+
+def key(file: Location, root: Location) -> str:
+    """What the halves of a pair share: the relative path, less the suffix and a blur or sharp folder."""
+    folder, name = posixpath.split(file.relative_to(root))
+    if posixpath.basename(folder) in (SHARP, *BLURRED):
+        folder = posixpath.dirname(folder)
+    return posixpath.join(folder, posixpath.splitext(name)[0])
+
+
+def with_boxes(sources: list[Source], table: Location) -> list[Source]:
+    names = [source.name for source in sources]
+    boxes = boxes_by_image(read_boxes(table), names)
+    return [
+        replace(source, boxes=tuple((b.x, b.y, b.w, b.h) for b in boxes.get(name, [])))
+        for source, name in zip(sources, names, strict=True)
+    ]
+
+
+def shuffled(sources: list[Source]) -> list[Source]:
+    return sorted(sources, key=lambda source: scramble(source.group + source.sharp.name))
+
+
+def validation_groups(sources: list[Source]) -> set[str]:
+    """Whole groups that make up about a twentieth of the sources. A single group cannot be split."""
+    sizes = Counter(source.group for source in sources)
+    if len(sizes) < 2:
+        return set()
+    room, chosen = min(max(1, round(len(sources) * VALIDATION_SHARE)), VALIDATION_MOST), set()
+    for group in sorted(sizes, key=scramble):
+        if sizes[group] <= room:
+            chosen.add(group)
+            room -= sizes[group]
+    return chosen or {min(sizes, key=sizes.__getitem__)}
+
+
+def scramble(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).digest()

@@ -1,0 +1,71 @@
+"""A run's state, as safetensors files in OUT/checkpoints. Each appears whole or not at all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from clearway.errors import ClearwayError
+from clearway.media.storage import Location
+from clearway.recipes import differences, validated
+from clearway.recipes.recipe import Recipe
+from clearway.training.run import Run
+from clearway.weights import pack, unpack
+
+FORMAT_VERSION = 1
+KEPT = 2
+FREE_TO_CHANGE = {"checkpoint_every", "validate_every"}
+
+
+@dataclass
+class Checkpoint:
+    step: int
+    training_s: float
+    parts: dict[str, dict[str, Tensor]]
+    """The state dictionary of each network and learner."""
+
+
+def checkpoint_files(run: Run) -> list[Location]:
+    folder = run.out / "checkpoints"
+    return [file for file in folder.files() if file.name.startswith("step-")] if folder.exists() else []
+
+
+def save_checkpoint(run: Run, step: int, training_s: float, parts: Mapping[str, Any]) -> None:
+    tensors = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.state_dict().items()}
+    for key, value in tensors.items():
+        if not value.isfinite().all():
+            raise ClearwayError(f"{key} is not finite at step {step}; the last good checkpoint is kept")
+    fields = {
+        "step": step,
+        "training_s": training_s,
+        "recipe": run.recipe.model_dump(mode="json"),
+        "data_sha256": run.data_sha256,
+        "init_sha256": run.init_sha256,
+    }
+    file = run.out / f"checkpoints/step-{step:09}.safetensors"
+    file.write_bytes(pack(tensors, "checkpoint", FORMAT_VERSION, fields))
+    for old in checkpoint_files(run)[:-KEPT]:
+        old.delete()
+
+
+def latest_checkpoint(run: Run) -> Checkpoint | None:
+    """Refuses one that belongs to a different run."""
+    files = checkpoint_files(run)
+    if not files:
+        if run.model_file.exists():
+            raise ClearwayError(f"{run.model_file} already exists; give a new --out")
+        return None
+    tensors, fields = unpack(files[-1].read_bytes(), str(files[-1]), "checkpoint", FORMAT_VERSION)
+    changed = differences(validated(fields["recipe"]), run.recipe, *Recipe.model_fields.keys() - FREE_TO_CHANGE)
+    if fields["data_sha256"] != run.data_sha256:
+        changed = "--data is not the same"
+    if fields["init_sha256"] != run.init_sha256:
+        changed = "--init is not the same"
+    if changed:
+        raise ClearwayError(f"{run.out} holds a different run: {changed}. Give a new --out")
+    parts: dict[str, dict[str, Tensor]] = {}
+    for entry, value in tensors.items():
+        name, _, key = entry.partition("/")
+        parts.setdefault(name, {})[key] = value
+    return Checkpoint(fields["step"], fields["training_s"], parts)

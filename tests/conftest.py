@@ -1,0 +1,142 @@
+"""Real parts that the tests share: one Ray cluster, one S3 server, and the command line."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import boto3
+import pytest
+
+from clearway.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+# Set before any server starts, so that Ray's workers inherit them. No test sees real credentials.
+os.environ.update(
+    PATH=os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]]),
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    RAY_AUTH_MODE="token",
+    RAY_AUTH_TOKEN=secrets.token_hex(16),
+    AWS_ACCESS_KEY_ID="clearway",
+    AWS_SECRET_ACCESS_KEY=secrets.token_hex(16),
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+)
+
+
+def free_port():
+    """SeaweedFS also listens 10,000 above each port that it is given, so this stays low."""
+    while True:
+        port = 11000 + secrets.randbelow(9000)
+        with socket.socket() as low, socket.socket() as high:
+            if low.connect_ex(("127.0.0.1", port)) and high.connect_ex(("127.0.0.1", port + 10000)):
+                return port
+
+
+S3_PORT = free_port()
+os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{S3_PORT}"
+
+
+class Server:
+    """A process group that is up once `port` accepts connections."""
+
+    def __init__(self, command, port, log, **options):
+        self.command, self.port, self.log, self.options = command, port, log, options
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, stdout=log, stderr=log, start_new_session=True, **self.options
+            )
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.2)
+        pytest.fail(f"{self.command[0]} did not start:\n{self.log.read_text()[-2000:]}")
+
+    def kill(self):
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+@dataclass
+class Cluster:
+    address: str
+    dashboard: str
+
+
+@pytest.fixture(scope="session")
+def ray_cluster():
+    folder = Path(tempfile.mkdtemp(prefix="ray"))  # short, since Ray keeps sockets in it
+    os.environ["RAY_TMPDIR"] = str(folder)
+    port, dashboard = free_port(), free_port()
+    command = f"ray start --head --block --num-cpus=2 --port={port} --dashboard-port={dashboard}".split()
+    command += ["--min-worker-port=0", "--max-worker-port=0", "--object-store-memory=1000000000"]
+    head = Server(command, dashboard, folder / "head.log", cwd=ROOT).start()
+    deadline = time.monotonic() + 120
+    while "Ray runtime started" not in head.log.read_text() and time.monotonic() < deadline:
+        time.sleep(0.2)
+    yield Cluster(f"127.0.0.1:{port}", f"http://127.0.0.1:{dashboard}")
+    if "ray" in sys.modules:
+        sys.modules["ray"].shutdown()
+    head.kill()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not shutil.which("weed"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS (weed) is not installed")
+    folder = tmp_path_factory.mktemp("s3")
+    ports = [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
+    command = ["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", *ports]
+    command += ["-s3", f"-s3.port={S3_PORT}", "-s3.port.iceberg=0", "-master.telemetry=false"]
+    command += ["-master.volumeSizeLimitMB=64", "-volume.max=400"]
+    server = Server(command, S3_PORT, folder / "log").start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def bucket(s3_server):
+    """The URI of a new, empty bucket."""
+    name = f"test-{secrets.token_hex(4)}"
+    boto3.client("s3").create_bucket(Bucket=name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if "CLEARWAY_DATA" not in os.environ:
+        pytest.skip("CLEARWAY_DATA does not name the folder of public data")
+    return Path(os.environ["CLEARWAY_DATA"])
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs `clearway` in this process."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Outcome(ended.value.code or 0, *capfd.readouterr())
+
+    return run
