@@ -13,9 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import boto3
+import cv2
+import numpy as np
 import pytest
+from huggingface_hub.constants import HF_HOME
 
 from clearway.cli import main
+from clearway.data.prepare import Preparation
+from clearway.media.storage import Location
 
 ROOT = Path(__file__).parents[1]
 
@@ -82,7 +87,9 @@ def ray_cluster():
     port, dashboard = free_port(), free_port()
     command = f"ray start --head --block --num-cpus=2 --port={port} --dashboard-port={dashboard}".split()
     command += ["--min-worker-port=0", "--max-worker-port=0", "--object-store-memory=1000000000"]
-    head = Server(command, dashboard, folder / "head.log", cwd=ROOT).start()
+    # Jobs write to the home folder by default, and workers must still find the cached VGG weights.
+    environment = os.environ | {"HOME": str(folder), "HF_HOME": HF_HOME}
+    head = Server(command, dashboard, folder / "head.log", cwd=ROOT, env=environment).start()
     deadline = time.monotonic() + 120
     while "Ray runtime started" not in head.log.read_text() and time.monotonic() < deadline:
         time.sleep(0.2)
@@ -140,3 +147,24 @@ def cli(capfd):
         return Outcome(ended.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """A folder of twenty sharp pictures of shapes."""
+    folder, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
+    for index in range(20):
+        image = np.full((160, 192, 3), 128, np.uint8)
+        for _ in range(60):
+            centre, axes = rng.integers((192, 160)).tolist(), rng.integers(2, 24, 2).tolist()
+            colour = (rng.integers(40, 215) + rng.integers(-40, 40, 3)).tolist()
+            cv2.ellipse(image, centre, axes, rng.uniform(0, 180), 0, 360, colour, -1, cv2.LINE_AA)
+        cv2.imwrite(str(folder / f"{index:02}.png"), image)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dataset(photos, tmp_path_factory):
+    """The URI of `photos`, prepared."""
+    folder = Location.of(tmp_path_factory.mktemp("dataset"))
+    return Preparation.plan([Location.of(photos)], folder).write().folder.uri

@@ -9,9 +9,13 @@ from clearway.errors import ClearwayError
 
 
 def prepare(
-    sources: Annotated[list[str], Argument(metavar="SRC...", help="Sharp photos or videos, or folders of them.")],
+    sources: Annotated[
+        list[str], Argument(metavar="SRC...", help="Sharp photos or videos, or folders of them.")
+    ],
     destination: Annotated[str, Argument(metavar="DST", help="A folder or s3:// prefix for the dataset.")],
-    degraded: Annotated[str | None, Option(help="The degraded halves of real pairs, by relative path.")] = None,
+    degraded: Annotated[
+        str | None, Option(help="The degraded halves of real pairs, by relative path.")
+    ] = None,
     boxes: Annotated[str | None, Option(help="A CSV of file, x, y, w, h to draw crops towards.")] = None,
     val: Annotated[str | None, Option(help="Validate on these, not on a twentieth of SRC.")] = None,
     address: Address = None,

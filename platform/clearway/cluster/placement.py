@@ -28,7 +28,9 @@ def node_resources() -> list[dict[str, float]]:
     return max([node["Resources"] for node in ray.nodes() if node["Alive"]], possible, key=len)
 
 
-def place(nodes: list[dict[str, float]], workers: int | None, device: str | None, gpus_up: int = 0) -> Placement:
+def place(
+    nodes: list[dict[str, float]], workers: int | None, device: str | None, gpus_up: int = 0
+) -> Placement:
     """Ray Data stalls without a whole CPU of its own, so one is always left for it."""
     if device not in {None, "cpu", "cuda"}:
         raise ClearwayError(f"On Ray, --device is cpu or cuda, not {device}; Ray chooses each worker's GPU")

@@ -31,7 +31,9 @@ def train_on_cluster(run: Run, workers: int | None, device: str | None) -> None:
     placement = place(node_resources(), workers, device, gpus_up)
     for name, phase in run.recipe.phases.items():
         if phase.steps and phase.batch < placement.workers:
-            raise ClearwayError(f"Phase '{name}' has a batch of {phase.batch}, too few for {placement.workers} workers")
+            raise ClearwayError(
+                f"Phase '{name}' has a batch of {phase.batch}, too few for {placement.workers} workers"
+            )
     if placement.on_gpus and gpus_up < placement.workers:
         say(f"Waiting for the autoscaler: {gpus_up} of {placement.workers} GPUs are up")
     starts: list[int] = []
@@ -47,7 +49,9 @@ def train_on_cluster(run: Run, workers: int | None, device: str | None) -> None:
                 raise ClearwayError(str(cause)) from None
             summary = f"{type(cause).__name__}: {str(cause).strip().splitlines()[0]}"
             if starts.count(starts[-1]) == ATTEMPTS:
-                raise ClearwayError(f"Training failed {ATTEMPTS} times at step {starts[-1]}: {summary}") from failure
+                raise ClearwayError(
+                    f"Training failed {ATTEMPTS} times at step {starts[-1]}: {summary}"
+                ) from failure
             say(f"A worker failed ({summary}); going on from the last checkpoint")
     if not run.model_file.exists():
         raise ClearwayError(f"{run.out} was written on another node; give --out storage that all nodes share")
@@ -63,7 +67,12 @@ def trainer(run: Run, placement: Placement, step: int) -> ray.train.torch.TorchT
         scaling_config=ray.train.ScalingConfig(
             num_workers=placement.workers, use_gpu=placement.on_gpus, resources_per_worker=resources
         ),
-        run_config=ray.train.RunConfig(uuid.uuid4().hex[:8], logs.path, logs.filesystem, logging_config=ray.train.LoggingConfig("WARNING")),
+        run_config=ray.train.RunConfig(
+            uuid.uuid4().hex[:8],
+            logs.path,
+            logs.filesystem,
+            logging_config=ray.train.LoggingConfig("WARNING"),
+        ),
     )
 
 
@@ -73,7 +82,9 @@ def rows_of(chunks: Chunks) -> ray.data.Dataset:
     def draw(batch: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
         yield from (chunks[int(index)] for index in batch["id"])
 
-    return ray.data.range(len(chunks), override_num_blocks=min(len(chunks), 2000)).map_batches(draw, batch_size=None)
+    return ray.data.range(len(chunks), override_num_blocks=min(len(chunks), 2000)).map_batches(
+        draw, batch_size=None
+    )
 
 
 def work(config: dict[str, Any]) -> None:
@@ -88,7 +99,9 @@ def work(config: dict[str, Any]) -> None:
 
     local = Trainer(config["run"], device)
     if local.step != config["step"]:
-        raise ClearwayError(f"This node sees other checkpoints in {local.run.out}; give storage that all nodes share")
+        raise ClearwayError(
+            f"This node sees other checkpoints in {local.run.out}; give storage that all nodes share"
+        )
     local.train(feed)
 
 
@@ -96,4 +109,6 @@ def root_cause(error: BaseException) -> BaseException:
     """Ray wraps a worker's or a task's exception several times."""
     failures = list(getattr(error, "worker_failures", {}).values())
     causes = [root_cause(inner) for inner in failures or [getattr(error, "cause", None)] if inner]
-    return next((cause for cause in causes if isinstance(cause, ClearwayError)), causes[0] if causes else error)
+    return next(
+        (cause for cause in causes if isinstance(cause, ClearwayError)), causes[0] if causes else error
+    )

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from clearway.data.contract import Degradation, Pair
 from clearway.motion import GAMMA, arc, path_kernel
-from clearway.settings import Share
+from clearway.settings import Range, Share
 
 LIGHT = (np.arange(256, dtype=np.float32) / 255) ** GAMMA
 
@@ -21,10 +21,10 @@ class Camera(Degradation):
     labels_motion = True
 
     kind: Literal["camera"] = "camera"
-    length_px: tuple[float, float] = (2, 21.5)
+    length_px: Range = (2, 21.5)
     noise_levels: float = Field(3, ge=0)
     """The largest standard deviation of the noise, in levels out of 255."""
-    jpeg_quality: tuple[int, int] = (65, 98)
+    jpeg_quality: Range = (65, 98)
     video_share: Share = 0.3
     """Crops stored by VP8's intra coder (WebP), which predicts and deblocks like H.264, in place of JPEG."""
     glare_share: Share = 0.08
@@ -95,5 +95,5 @@ class Camera(Degradation):
         if rng.random() < self.video_share:
             Image.fromarray(signal).save(stored, "WEBP", quality=int(rng.integers(50, 95)), method=0)
         else:
-            Image.fromarray(signal).save(stored, "JPEG", quality=int(rng.integers(*self.jpeg_quality, endpoint=True)))
+            Image.fromarray(signal).save(stored, "JPEG", quality=int(rng.uniform(*self.jpeg_quality) + 0.5))
         return np.asarray(Image.open(stored).convert("RGB" if light.ndim == 3 else "L"))

@@ -26,7 +26,9 @@ class Scene:
         degraded = decode_rgb(example.degraded, example.name) if example.degraded else None
         return cls(cv2.cvtColor(sharp, cv2.COLOR_RGB2GRAY) if grey else sharp, degraded, example.boxes)
 
-    def pair(self, size_px: int, centre: np.ndarray, degradation: Degradation, rng: np.random.Generator) -> Pair:
+    def pair(
+        self, size_px: int, centre: np.ndarray, degradation: Degradation, rng: np.random.Generator
+    ) -> Pair:
         """The crop nearest to `centre` (y, x). A real pair that is smaller than a crop comes back whole."""
         if self.degraded is None:
             return degradation.apply(self.around(centre, size_px + 2 * degradation.margin_px), rng)
@@ -38,7 +40,9 @@ class Scene:
     def around(self, centre: np.ndarray, size_px: int) -> np.ndarray:
         extent = np.minimum(self.sharp.shape[:2], size_px)
         crop = cut(self.sharp, (centre - extent // 2).clip(0, self.sharp.shape[:2] - extent), extent)
-        return cv2.copyMakeBorder(crop, 0, size_px - len(crop), 0, size_px - crop.shape[1], cv2.BORDER_REFLECT)
+        return cv2.copyMakeBorder(
+            crop, 0, size_px - len(crop), 0, size_px - crop.shape[1], cv2.BORDER_REFLECT
+        )
 
 
 class Crops(Settings):

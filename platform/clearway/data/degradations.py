@@ -11,6 +11,7 @@ from pydantic import Field, PositiveFloat
 from clearway.data.camera import Camera
 from clearway.data.contract import Degradation, Pair
 from clearway.motion import fspecial_motion, path_kernel
+from clearway.settings import Range
 
 
 class StraightMotion(Degradation):
@@ -35,7 +36,7 @@ class RandomPaths(Degradation):
     """Motion along a path whose heading wanders, then Gaussian noise."""
 
     kind: Literal["random-paths"]
-    length_px: tuple[PositiveFloat, PositiveFloat] = (3, 21)
+    length_px: Range = (3, 21)
     noise_levels: float = Field(2, ge=0)
 
     @property

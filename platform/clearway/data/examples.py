@@ -39,7 +39,10 @@ def examples_of(source: Source) -> Iterator[tuple[Example, int | None]]:
                 if x + w // 2 in columns and y + h // 2 in rows
             ]
             degraded = encoded(frame[1], rows, columns, scale) if scale else None
-            yield Example(source.name, source.group, encoded(frame[0], rows, columns, 1), degraded, boxes), scale
+            yield (
+                Example(source.name, source.group, encoded(frame[0], rows, columns, 1), degraded, boxes),
+                scale,
+            )
 
 
 def pictures(file: Location) -> Iterator[Picture]:
@@ -56,7 +59,9 @@ def pair_scale(source: Source, sharp: np.ndarray, degraded: np.ndarray) -> int:
     scale = max(len(sharp) // len(degraded), 1)
     if (len(sharp) // scale, sharp.shape[1] // scale) != degraded.shape[:2]:
         sizes = [f"{image.shape[1]}×{len(image)}" for image in (degraded, sharp)]
-        raise ClearwayError(f"{source.degraded} is {sizes[0]}, which does not fit its sharp image of {sizes[1]}")
+        raise ClearwayError(
+            f"{source.degraded} is {sizes[0]}, which does not fit its sharp image of {sizes[1]}"
+        )
     return scale
 
 
@@ -67,5 +72,7 @@ def pieces(length: int, scale: int) -> list[range]:
 
 def encoded(picture: Picture, rows: range, columns: range, shrink: int) -> bytes:
     pixels, file = picture
-    piece = pixels[rows.start // shrink : rows.stop // shrink, columns.start // shrink : columns.stop // shrink]
+    piece = pixels[
+        rows.start // shrink : rows.stop // shrink, columns.start // shrink : columns.stop // shrink
+    ]
     return file if file and piece.shape == pixels.shape else encode_png(piece)

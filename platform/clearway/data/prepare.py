@@ -77,7 +77,9 @@ class Preparation:
         train = self.write_split("train", self.train, held_out, mapper)
         scales = {scale: file for piece in train + validation for scale, file in piece.scales.items()}
         if len(scales) > 1:
-            raise ClearwayError("Pairs differ in scale: " + ", ".join(f"×{s} in {f}" for s, f in scales.items()))
+            raise ClearwayError(
+                "Pairs differ in scale: " + ", ".join(f"×{s} in {f}" for s, f in scales.items())
+            )
         if not shards_of(train):
             raise ClearwayError("Nothing is left to train on: every image is also in the validation split")
         manifest = Manifest(
@@ -89,12 +91,16 @@ class Preparation:
         (self.folder / MANIFEST).write_bytes(manifest.model_dump_json(indent=1).encode())
         if before:
             ours = {f"{f.parent.name}/{f.name}": f for f in self.folder.files()}
-            for stale in (before.train | before.validation).keys() - (manifest.train | manifest.validation).keys():
+            for stale in (before.train | before.validation).keys() - (
+                manifest.train | manifest.validation
+            ).keys():
                 if stale in ours:
                     ours[stale].delete()
         return Dataset(self.folder, manifest)
 
-    def write_split(self, split: str, sources: list[Source], held_out: frozenset[bytes], mapper: Mapper) -> list[Piece]:
+    def write_split(
+        self, split: str, sources: list[Source], held_out: frozenset[bytes], mapper: Mapper
+    ) -> list[Piece]:
         videos = [[source] for source in sources if source.sharp.suffix in VIDEO_SUFFIXES]
         photos = shuffled([source for source in sources if source.sharp.suffix not in VIDEO_SUFFIXES])
         lots = videos + [photos[start : start + SHARD_ROWS] for start in range(0, len(photos), SHARD_ROWS)]

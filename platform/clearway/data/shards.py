@@ -61,7 +61,9 @@ class Dataset:
 
     def read(self, shard: str) -> list[Example]:
         try:
-            table = pq.ParquetFile(pa.BufferReader((self.folder / shard).read_bytes())).read(use_threads=False)
+            table = pq.ParquetFile(pa.BufferReader((self.folder / shard).read_bytes())).read(
+                use_threads=False
+            )
         except pa.ArrowException as error:
             raise ClearwayError(f"{self.folder / shard} is damaged; prepare the data again") from error
         return [Example(**row) for row in table.to_pylist()]

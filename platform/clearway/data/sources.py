@@ -45,12 +45,14 @@ def sources_in(root: Location, degraded: Location | None) -> list[Source]:
     folders = {file.parent for file in files}
     beside = {folder for folder in folders if folder.name in BLURRED and folder.parent / SHARP in folders}
     if degraded and degraded != root:
-        halves = {key(file, degraded): file for file in media_in(degraded) if file.parent.name != SHARP}
+        halves = by_key([file for file in media_in(degraded) if file.parent.name != SHARP], degraded)
     else:
         chosen = {next(f.parent / name for name in BLURRED if f.parent / name in beside) for f in beside}
-        halves = {key(file, root): file for file in files if file.parent in chosen}
+        halves = by_key([file for file in files if file.parent in chosen], root)
         if degraded and not halves:
-            raise ClearwayError(f"{root} is given as both sharp and degraded, but has no blur and sharp folders")
+            raise ClearwayError(
+                f"{root} is given as both sharp and degraded, but has no blur and sharp folders"
+            )
     taken = set(halves.values())
     files = [file for file in files if file.parent not in beside and file not in taken]
     keys = {key(file, root) for file in files}
@@ -66,7 +68,11 @@ def sources_in(root: Location, degraded: Location | None) -> list[Source]:
         if name not in halves and (degraded or any(file.parent == f.parent / SHARP for f in beside)):
             raise ClearwayError(f"No degraded image for {file}; pairs match by relative path")
         sequence = "" if one_folder or file.suffix in VIDEO_SUFFIXES else posixpath.dirname(name)
-        sources.append(Source(file.relative_to(root) or file.name, file, halves.get(name), f"{root.name}/{sequence or name}"))
+        sources.append(
+            Source(
+                file.relative_to(root) or file.name, file, halves.get(name), f"{root.name}/{sequence or name}"
+            )
+        )
     return sources
 
 
@@ -75,6 +81,14 @@ def media_in(root: Location) -> list[Location]:
     if not files:
         raise ClearwayError(f"No images or videos in {root}")
     return files
+
+
+def by_key(files: list[Location], root: Location) -> dict[str, Location]:
+    keyed: dict[str, Location] = {}
+    for file in files:
+        if (twin := keyed.setdefault(key(file, root), file)) != file:
+            raise ClearwayError(f"{twin} and {file} would pair with the same sharp image")
+    return keyed
 
 
 def key(file: Location, root: Location) -> str:

@@ -43,7 +43,9 @@ class Generator(nn.Module):
 
     def check_crop(self, size_px: int) -> None:
         if size_px % (self.multiple * self.scale):
-            raise ClearwayError(f"crops.size_px must be a multiple of {self.multiple * self.scale}, not {size_px}")
+            raise ClearwayError(
+                f"crops.size_px must be a multiple of {self.multiple * self.scale}, not {size_px}"
+            )
 
     def restore(self, image: Tensor, motion: Motion | None = None) -> tuple[Tensor, Tensor | None]:
         """One restored 1CHW image, and the blur found if the generator looks for any.

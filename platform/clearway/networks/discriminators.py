@@ -40,7 +40,9 @@ class Critic(Settings):
     def build(self, size_px: int) -> nn.Sequential:
         w, side = self.width, size_px // 16
         if side < 2:
-            raise ClearwayError(f"The critic needs images of 32 px or more, not {size_px}; raise crops.size_px")
+            raise ClearwayError(
+                f"The critic needs images of 32 px or more, not {size_px}; raise crops.size_px"
+            )
         layers: list[nn.Module] = [conv(3, w, 4, 2), nn.ReLU()]
         for inputs, outputs, stride in (
             (w, 2 * w, 2),

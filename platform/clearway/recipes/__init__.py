@@ -16,7 +16,9 @@ SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.toml
 Table = dict[str, Any]
 
 
-def read_recipe(name: str, small: bool = False, changes: Iterable[str] = (), init: Recipe | None = None) -> Recipe:
+def read_recipe(
+    name: str, small: bool = False, changes: Iterable[str] = (), init: Recipe | None = None
+) -> Recipe:
     """`changes` are `key.path=value`, with the value in TOML or as bare text.
 
     `init` is the recipe of a model to fine-tune, whose generator is kept as it is.
@@ -32,7 +34,9 @@ def read_recipe(name: str, small: bool = False, changes: Iterable[str] = (), ini
         table = merged(table, parse_change(change))
     recipe = validated(table)
     if init and recipe.generator != init.generator:
-        raise ClearwayError(f"--init has another generator than the recipe: {differences(init, recipe, 'generator')}")
+        raise ClearwayError(
+            f"--init has another generator than the recipe: {differences(init, recipe, 'generator')}"
+        )
     return recipe
 
 
@@ -81,6 +85,14 @@ def validated(table: Table) -> Recipe:
         return Recipe.model_validate(table)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] == "missing" and first["loc"][0] == "phases" and len(first["loc"]) == 3:
+            whole = [
+                name for name, phase in table["phases"].items() if {"steps", "batch", "loss"} <= set(phase)
+            ]
+            raise ClearwayError(
+                f"There is no phase '{first['loc'][1]}'; the phases are {', '.join(whole)}, "
+                "and a new one needs steps, batch and loss"
+            ) from error
         place = ".".join(map(str, first["loc"])) or "recipe"
         raise ClearwayError(f"In {place}: {first['msg'].removeprefix('Value error, ')}") from error
 
@@ -107,7 +119,9 @@ def differences(old: Recipe, new: Recipe, *fields: str) -> str:
     def flat(value: Any, key: str) -> Table:
         if not isinstance(value, dict):
             return {key: value}
-        return {k: v for name, inner in value.items() for k, v in flat(inner, f"{key}.{name}".lstrip(".")).items()}
+        return {
+            k: v for name, inner in value.items() for k, v in flat(inner, f"{key}.{name}".lstrip(".")).items()
+        }
 
     a, b = (flat(recipe.model_dump(mode="json", include=set(fields)), "") for recipe in (old, new))
     changed = [f"{key} was {a.get(key)} and is {b.get(key)}" for key in a | b if a.get(key) != b.get(key)]

@@ -1,6 +1,6 @@
 """A training run as one frozen value."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -10,12 +10,14 @@ from clearway.networks import DiscriminatorSettings, GeneratorSettings
 from clearway.networks.vgg import VggSettings
 from clearway.settings import Settings, Share
 
+Decay = Annotated[float, Field(ge=0, lt=1)]
+
 
 class Optimiser(Settings):
     kind: Literal["adam", "muon"] = "adam"
     """Muon takes the weight matrices, and leaves the rest to Adam at half the rate."""
     lr: PositiveFloat = 1e-4
-    betas: tuple[Share, Share] = (0.9, 0.999)
+    betas: tuple[Decay, Decay] = (0.9, 0.999)
     weight_decay: NonNegativeFloat = 0
     clip_norm: PositiveFloat | None = None
     ramp_share: Share = 0
@@ -86,7 +88,7 @@ class Recipe(Settings):
     crops: Crops
     phases: dict[str, Phase] = Field(min_length=1)
     """Run in the order written."""
-    ema_decay: Share = 0.99
+    ema_decay: Decay = 0.99
     """Of the moving average of the generator's weights, which is what is validated and saved."""
     checkpoint_every: PositiveInt = 500
     validate_every: PositiveInt = 500

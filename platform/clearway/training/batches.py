@@ -23,7 +23,10 @@ CHUNK_PIXELS = 8_000_000
 CHUNK_SHARDS = 4
 
 Batch = dict[str, Tensor]
-"""`degraded` and `sharp` as NHWC uint8; `motion` if it was simulated; `known` if crops may be padded."""
+"""`degraded` and `sharp` as NHWC uint8; `motion` if it was simulated; `known` if crops may be padded.
+
+`chance` is uniform in 0..1. It is all the randomness that a step uses, so no random state need be saved.
+"""
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,10 @@ class Chunks:
         scenes = [Scene.of(example, grey) for shard in chosen for example in self.dataset.read(shards[shard])]
         count = min(self.steps_each, phase.steps - start) * self.rows_per_step
         rows = [self.row(recipe.crops.draw(scenes, recipe.degradation, rng), grey) for _ in range(count)]
-        rows = rows[max(self.first_step - start, 0) * self.rows_per_step :]
-        return {column: np.stack([row[column] for row in rows]) for column in rows[0]}
+        columns = {column: np.stack([row[column] for row in rows]) for column in rows[0]}
+        columns["chance"] = rng.random(count, np.float32)
+        done = max(self.first_step - start, 0) * self.rows_per_step
+        return {column: values[done:] for column, values in columns.items()}
 
     def row(self, pair: Pair, grey: bool) -> dict[str, np.ndarray]:
         row = {"degraded": np.atleast_3d(pair.degraded)} | ({} if grey else {"sharp": pair.sharp})
@@ -67,7 +72,10 @@ class Chunks:
         if scale := self.dataset.manifest.pair_scale:
             lacking = self.recipe.crops.size_px // scale - np.array([*pair.degraded.shape[:2]])
             pad = np.array([*zip(lacking // 2, lacking - lacking // 2, strict=True), (0, 0)])
-            row["degraded"], row["sharp"] = np.pad(pair.degraded, pad, "edge"), np.pad(pair.sharp, pad * scale, "edge")
+            row["degraded"], row["sharp"] = (
+                np.pad(pair.degraded, pad, "edge"),
+                np.pad(pair.sharp, pad * scale, "edge"),
+            )
             row["known"] = np.pad(np.ones((*pair.sharp.shape[:2], 1), np.uint8), pad * scale)
         return row
 

@@ -32,7 +32,9 @@ def checkpoint_files(run: Run) -> list[Location]:
 
 
 def save_checkpoint(run: Run, step: int, training_s: float, parts: Mapping[str, Any]) -> None:
-    tensors = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.state_dict().items()}
+    tensors = {
+        f"{name}/{key}": value for name, part in parts.items() for key, value in part.state_dict().items()
+    }
     for key, value in tensors.items():
         if not value.isfinite().all():
             raise ClearwayError(f"{key} is not finite at step {step}; the last good checkpoint is kept")
@@ -57,7 +59,9 @@ def latest_checkpoint(run: Run) -> Checkpoint | None:
             raise ClearwayError(f"{run.model_file} already exists; give a new --out")
         return None
     tensors, fields = unpack(files[-1].read_bytes(), str(files[-1]), "checkpoint", FORMAT_VERSION)
-    changed = differences(validated(fields["recipe"]), run.recipe, *Recipe.model_fields.keys() - FREE_TO_CHANGE)
+    changed = differences(
+        validated(fields["recipe"]), run.recipe, *Recipe.model_fields.keys() - FREE_TO_CHANGE
+    )
     if fields["data_sha256"] != run.data_sha256:
         changed = "--data is not the same"
     if fields["init_sha256"] != run.init_sha256:

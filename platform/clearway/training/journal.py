@@ -16,7 +16,9 @@ class Journal:
         self.scores: dict[str, float] = {}
         with run.out.errors("write"):
             # Curves past the checkpoint that a run resumes from are dropped from view.
-            self.curves = SummaryWriter(str(run.out / "tensorboard"), purge_step=first_step + 1, flush_secs=30)
+            self.curves = SummaryWriter(
+                str(run.out / "tensorboard"), purge_step=first_step + 1, flush_secs=30
+            )
         if not self.pairs:
             say("The data has no validation split, so this run is not scored")
 
@@ -34,7 +36,11 @@ class Journal:
             self.curves.add_scalar(f"validation/{name}", value, step)
         self.curves.add_image("samples", validation.picture, step, dataformats="HWC")
         (self.run.out / f"samples/step-{step:09}.png").write_bytes(encode_png(validation.picture))
-        say("Step {step}: {psnr:.2f} dB from {input_psnr:.2f}, SSIM {ssim:.3f}".format(step=step, **self.scores))
+        say(
+            "Step {step}: {psnr:.2f} dB from {input_psnr:.2f}, SSIM {ssim:.3f}".format(
+                step=step, **self.scores
+            )
+        )
 
     def close(self) -> None:
         self.curves.close()

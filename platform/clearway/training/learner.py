@@ -22,9 +22,13 @@ class Learner:
         matrices = {n: w for n, w in self.weights.items() if muon and w.ndim > 1 and "head" not in n}
         rest = [weight for name, weight in self.weights.items() if name not in matrices]
         lr, decay = (settings.lr / 2, 0.0) if muon else (settings.lr, settings.weight_decay)
-        self.optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(rest, lr, settings.betas, weight_decay=decay)]
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(rest, lr, settings.betas, weight_decay=decay)
+        ]
         if matrices:
-            self.optimisers.append(Muon(matrices.values(), settings.lr, settings.betas[0], settings.weight_decay))
+            self.optimisers.append(
+                Muon(matrices.values(), settings.lr, settings.betas[0], settings.weight_decay)
+            )
 
     def descend(self, loss: Tensor, step: int, steps: int) -> None:
         self.network.zero_grad()

@@ -37,7 +37,9 @@ def chunks_left(run: Run, step: int, workers: int) -> list[Chunks]:
     left = []
     for name, phase in run.recipe.phases.items():
         if step < phase.steps:
-            left.append(Chunks(run.dataset, run.recipe, name, step, workers * math.ceil(phase.batch / workers)))
+            left.append(
+                Chunks(run.dataset, run.recipe, name, step, workers * math.ceil(phase.batch / workers))
+            )
         step = max(step - phase.steps, 0)
     return left
 
@@ -61,7 +63,9 @@ class Trainer:
         self.step = self.resumed.step
         self.started = time.monotonic() - self.resumed.training_s
 
-    def train(self, feed: Feed, after_validation: Callable[[int, dict[str, float]], None] | None = None) -> None:
+    def train(
+        self, feed: Feed, after_validation: Callable[[int, dict[str, float]], None] | None = None
+    ) -> None:
         with ExitStack() as stack:
             journal = stack.enter_context(closing(Journal(self.run, self.step))) if self.rank == 0 else None
             if journal and self.step:
@@ -78,7 +82,9 @@ class Trainer:
                     terms = self.advance(step, batch, index)
                     last = index + 1 == phase.steps
                     if journal and bar:
-                        bar.advance(note=f"{chunks.phase}: " + ", ".join(f"{k} {v:.4g}" for k, v in terms.items()))
+                        bar.advance(
+                            note=f"{chunks.phase}: " + ", ".join(f"{k} {v:.4g}" for k, v in terms.items())
+                        )
                         if last or self.step % CURVE_EVERY == 0:
                             journal.record(self.step, terms)
                         if last or self.step % self.recipe.checkpoint_every == 0:
@@ -95,15 +101,18 @@ class Trainer:
 
     def advance(self, step: Step, batch: Batch, index: int) -> dict[str, float]:
         """One step. A batch that does not divide among the workers is still the recipe's size in all."""
-        torch.manual_seed(hash((self.recipe.seed, self.step, self.rank)))
         size = step.phase.batch
         rows = len(range(self.rank, size, self.workers))
-        terms = step({column: values[:rows] for column, values in batch.items()}, index, rows * self.workers / size)
+        terms = step(
+            {column: values[:rows] for column, values in batch.items()}, index, rows * self.workers / size
+        )
         self.step += 1
         values = self.mean_over_workers(torch.stack(list(terms.values())) * rows / size)
         for name, value in zip(terms, values, strict=True):
             if not math.isfinite(value):
-                raise ClearwayError(f"The {name} loss is {value} at step {self.step}; the last good checkpoint is kept")
+                raise ClearwayError(
+                    f"The {name} loss is {value} at step {self.step}; the last good checkpoint is kept"
+                )
         self.update_average(min(self.recipe.ema_decay, index / (index + 9)))
         return dict(zip(terms, values, strict=True))
 
@@ -114,7 +123,9 @@ class Trainer:
 
     @torch.no_grad()
     def update_average(self, decay: float) -> None:
-        for mean, now in zip(self.average.state_dict().values(), self.generator.state_dict().values(), strict=True):
+        for mean, now in zip(
+            self.average.state_dict().values(), self.generator.state_dict().values(), strict=True
+        ):
             if mean.is_floating_point():
                 mean.lerp_(now, 1 - decay)
 

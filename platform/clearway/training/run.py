@@ -43,7 +43,9 @@ class Run:
         if (source / MANIFEST).exists():
             dataset = Dataset.open(source)
         elif f"{folder}/".startswith(f"{source}/"):
-            raise ClearwayError(f"--out lies inside {source}, so a run's pictures would become its training data")
+            raise ClearwayError(
+                f"--out lies inside {source}, so a run's pictures would become its training data"
+            )
         else:
             dataset = Preparation.plan([source], folder / "data").write()
         if dataset.manifest.pair_scale:
@@ -72,7 +74,9 @@ class Run:
             raise ClearwayError(f"The generator scales by {generator.scale}, but {origin} at ×{scale}")
         for name, phase in recipe.phases.items():
             if phase.steps and phase.trains == "estimator" and not recipe.degradation.labels_motion:
-                raise ClearwayError(f"Phase '{name}' needs motion labels, which this degradation does not give")
+                raise ClearwayError(
+                    f"Phase '{name}' needs motion labels, which this degradation does not give"
+                )
             generator.part(phase.trains)
         if any(phase.steps and phase.loss.vgg for phase in recipe.phases.values()):
             recipe.vgg.build()
@@ -92,7 +96,11 @@ def without_estimator(recipe: Recipe, fine_tuning: bool) -> Recipe:
     """Real pairs do not say how the scene moved, so they cannot train an estimator."""
     skipped = [name for name, phase in recipe.phases.items() if phase.trains == "estimator" and phase.steps]
     if skipped and not fine_tuning:
-        raise ClearwayError("Real pairs cannot train the motion estimator; start from a model, as in --init deblur")
+        raise ClearwayError(
+            "Real pairs cannot train the motion estimator; start from a model, as in --init deblur"
+        )
     for name in skipped:
         say(f"Skipping phase '{name}': real pairs have no motion labels, so the estimator stays as it is")
-    return with_steps(recipe, {name: phase.steps * (name not in skipped) for name, phase in recipe.phases.items()})
+    return with_steps(
+        recipe, {name: phase.steps * (name not in skipped) for name, phase in recipe.phases.items()}
+    )

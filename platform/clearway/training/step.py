@@ -19,7 +19,9 @@ Terms = dict[str, Tensor]
 class Step:
     """Updates the discriminator, if the phase has one, and then the generator against it."""
 
-    def __init__(self, recipe: Recipe, phase: Phase, generator: Generator, discriminator: nn.Module | None) -> None:
+    def __init__(
+        self, recipe: Recipe, phase: Phase, generator: Generator, discriminator: nn.Module | None
+    ) -> None:
         self.phase, self.weights = phase, phase.loss
         self.device = next(generator.parameters()).device
         self.generator = Learner(generator.train().part(phase.trains), phase.optimiser)
@@ -41,14 +43,15 @@ class Step:
             terms = {"motion": losses.motion(prediction.motion_logits.float(), batch["motion"])}
         else:
             fakes, real = aligned(prediction.images, batch)
-            for _ in range(self.updates if self.weights.adversarial else 0):
-                reported = self.update_discriminator(fakes[-1].detach(), real, step, share)
+            for update in range(self.updates if self.weights.adversarial else 0):
+                mix = (batch["chance"] + update / self.updates) % 1
+                reported = self.update_discriminator(fakes[-1].detach(), real, mix, step, share)
             terms = self.generator_terms(fakes, real)
         total = torch.stack([getattr(self.weights, name) * term for name, term in terms.items()]).sum()
         self.generator.descend(share * total, step, self.phase.steps)
         return {name: term.detach() for name, term in (terms | reported).items()}
 
-    def update_discriminator(self, fake: Tensor, real: Tensor, step: int, share: float) -> Terms:
+    def update_discriminator(self, fake: Tensor, real: Tensor, mix: Tensor, step: int, share: float) -> Terms:
         w, game = self.weights, self.game
         self.judge.network.requires_grad_(True)
         score = functools.partial(self.score, self.judge.shared)
@@ -59,7 +62,6 @@ class Step:
             loss = loss + w.edge_fake * losses.called_fake(score(losses.edge_map(fake)), game)
         terms = {"discriminator": loss}
         if w.gradient_penalty:
-            mix = torch.rand(len(real)).to(self.device)
             terms["gradient_penalty"] = losses.gradient_penalty(score, real, fake, mix)
             loss = loss + w.gradient_penalty * terms["gradient_penalty"]
         self.judge.descend(share * loss, step, self.phase.steps)

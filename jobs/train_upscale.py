@@ -1,0 +1,10 @@
+#!/usr/bin/env python3
+"""Trains `edge-srgan` or a --recipe: `ray job submit -- jobs/train_upscale.py --data URI --out URI`."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "platform"))
+from clearway.cli.job import train_job
+
+train_job("edge-srgan")

@@ -1,0 +1,55 @@
+"""`clearway train` as a Ray job, which needs no arguments."""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from clearway.cli import main
+
+SAMPLE_STEPS = "40"
+
+
+def train_job(default_recipe: str) -> None:
+    parser = argparse.ArgumentParser(
+        epilog="It also takes every option of `clearway train`.", allow_abbrev=False
+    )
+    parser.add_argument("--recipe", default=default_recipe, help="a shipped recipe or a TOML file")
+    parser.add_argument("--data", help="the default is a short run on rendered sample photos")
+    parser.add_argument("--out", help="the default is a new folder in ~/clearway-runs")
+    job, options = parser.parse_known_args()
+    # Not the working folder: Ray deletes that when a job with --working-dir ends.
+    out = job.out or str(
+        Path.home() / "clearway-runs" / f"{Path(job.recipe).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
+    )
+    if job.data:
+        return main(["train", job.recipe, "--data", job.data, "--out", out, *options])
+
+    from clearway.media.storage import Location
+    from clearway.samples.traffic import write_photos
+    from clearway.weights import SHIPPED
+
+    # A few steps from nothing would make a useless model, so a shipped one is fine-tuned where it exists.
+    start = ["--init", job.recipe] if job.recipe in SHIPPED else ["--small"]
+    print(
+        f"No --data was given, so this is a short run on sample photos, with {' '.join(start)}",
+        file=sys.stderr,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        photos = Location.of(folder) / "samples"
+        write_photos(photos)
+        main(
+            [
+                "train",
+                job.recipe,
+                "--data",
+                photos.uri,
+                "--out",
+                out,
+                "--steps",
+                SAMPLE_STEPS,
+                *start,
+                *options,
+            ]
+        )

@@ -1,0 +1,127 @@
+import cv2
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+import clearway
+from clearway.cluster.session import connect
+from clearway.media.storage import Location
+from clearway.recipes import SHIPPED, read_recipe
+from clearway.training.batches import local_batches
+from clearway.training.loop import Trainer, chunks_left
+from clearway.training.run import Run
+from clearway.training.step import Step
+from clearway.weights import read_model
+
+
+def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(ray_cluster, dataset, tmp_path):
+    connect(ray_cluster.address)
+    import ray.train.torch
+
+    cases = {
+        "deblur": (True, "deblur", ["phases.estimate.steps=0", "phases.refine.steps=0"]),
+        "wgan-deblur": (True, None, ["phases.warmup.steps=0", "crops.size_px=32"]),
+    }
+    runs = [
+        # Three rows split unevenly between two workers.
+        Run.plan(
+            name,
+            dataset,
+            str(tmp_path),
+            None,
+            small,
+            init,
+            [*changes, "phases.adversarial={steps=2, batch=3}"],
+        )
+        for name, (small, init, changes) in cases.items()
+    ]
+
+    def gradients(rank, workers):
+        found = {}
+        for run in runs:
+            trainer = Trainer(run, torch.device("cpu"))
+            step = Step(
+                run.recipe, run.recipe.phases["adversarial"], trainer.generator, trainer.discriminator
+            )
+            for index, batch in enumerate(local_batches(chunks_left(run, 0, 1)[0], step.device)):
+                trainer.advance(step, {column: rows[rank::workers] for column, rows in batch.items()}, index)
+            for name, learner in step.learners.items():
+                found[f"{run.recipe.name} {name}"] = torch.cat(
+                    [w.grad.flatten() for w in learner.weights.values()]
+                )
+        return found
+
+    def work():
+        rank = ray.train.get_context().get_world_rank()
+        safetensors.torch.save_file(gradients(rank, 2), tmp_path / f"{rank}.safetensors")
+
+    scaling = ray.train.ScalingConfig(num_workers=2, resources_per_worker={"CPU": 0.5})
+    storage = ray.train.RunConfig(storage_path=str(tmp_path))
+    ray.train.torch.TorchTrainer(work, scaling_config=scaling, run_config=storage).fit()
+    whole = gradients(0, 1)
+    assert len(whole) == 4
+    tolerance = 0.1 if torch.cpu._is_avx512_bf16_supported() else 2e-3  # bf16 keeps 8 bits
+    for rank in (0, 1):
+        for name, gradient in safetensors.torch.load_file(tmp_path / f"{rank}.safetensors").items():
+            assert (gradient - whole[name]).norm() < tolerance * whole[name].norm(), name
+
+
+def test_training_from_s3_to_s3_improves_held_out_psnr(cli, ray_cluster, photos, bucket):
+    for file in photos.iterdir():
+        (Location.of(bucket) / f"photos/{file.name}").write_bytes(file.read_bytes())
+    on_ray = ["--address", ray_cluster.address]
+    prepared = cli("prepare", f"{bucket}/photos", f"{bucket}/data", *on_ray)
+    assert prepared.out == f"{bucket}/data: 19 sharp images to train on and 1 to validate on\n"
+    options = [
+        "--small",
+        "--steps=70",
+        "--set=crops.size_px=32",
+        "--data",
+        f"{bucket}/data",
+        "--out",
+        f"{bucket}/run",
+    ]
+    assert cli("train", "srn-deblur", *options, *on_ray).status == 0
+    scores = read_model(f"{bucket}/run").card.validation
+    assert scores["psnr"] > scores["input_psnr"] + 0.3
+    assert any("tfevents" in file.name for file in Location.of(f"{bucket}/run/tensorboard").files())
+
+
+@pytest.mark.parametrize(
+    "recipe", [r if r == "deblur" else pytest.param(r, marks=pytest.mark.slow) for r in SHIPPED]
+)
+def test_every_recipe_trains_on_two_workers_and_restores(recipe, cli, ray_cluster, dataset, photos, tmp_path):
+    phases = read_recipe(recipe, small=True).phases
+    changes = [f"--set=phases.{name}={{steps=2, batch=2}}" for name in phases]
+    options = ["--small", "--workers=2", "--data", dataset, "--out", tmp_path / "run", *changes]
+    result = cli("train", recipe, *options, "--address", ray_cluster.address)
+    assert result.status == 0, result.err
+    assert read_model(str(tmp_path / "run")).card.steps == 2 * len(phases)
+
+    restorer, photo = (
+        clearway.load(tmp_path / "run"),
+        cv2.imread(str(photos / "00.png"), cv2.IMREAD_COLOR_RGB),
+    )
+    restored = restorer(photo)
+    assert restored.shape == (160 * restorer.scale, 192 * restorer.scale, 3)
+    options = ["--model", tmp_path / "run", "--address", ray_cluster.address]
+    assert cli("restore", photos / "00.png", tmp_path / "00.png", *options).status == 0
+    np.testing.assert_allclose(
+        cv2.imread(str(tmp_path / "00.png"), cv2.IMREAD_COLOR_RGB), restored / 1, atol=1
+    )
+
+
+def test_too_many_workers_are_refused_in_one_line(cli, ray_cluster, dataset, tmp_path):
+    options = ["--data", dataset, "--out", tmp_path, "--address", ray_cluster.address]
+    result = cli("train", "deblur", "--workers=3", *options)
+    assert result.status == 2
+    assert result.err.splitlines()[-1].startswith("Error: The cluster has 2 CPUs, which can place 2 workers")
+
+
+def test_an_unreadable_photo_is_named_without_a_traceback(cli, ray_cluster, tmp_path):
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos/broken.jpg").write_bytes(b"not a photo")
+    result = cli("prepare", tmp_path / "photos", tmp_path / "data", "--address", ray_cluster.address)
+    assert result.status == 2
+    assert "broken.jpg" in result.err.splitlines()[-1] and "Traceback" not in result.err

@@ -1,0 +1,103 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import clearway
+from clearway import ClearwayError
+from clearway.evaluation.metrics import psnr
+from clearway.motion import GAMMA, Motion, arc, path_kernel
+from clearway.recipes import SHIPPED, read_recipe
+from clearway.restoring.restorer import Restorer
+
+
+@pytest.fixture(scope="module")
+def deblur():
+    return clearway.load("deblur")
+
+
+@pytest.fixture(scope="module")
+def scene(photos):
+    tiles = [cv2.imread(str(file)) for file in sorted(photos.iterdir())[:12]]
+    return np.vstack([np.hstack(tiles[start : start + 4]) for start in (0, 4, 8)])
+
+
+def blurred(image, motion):
+    light = cv2.filter2D((image / 255) ** GAMMA, -1, path_kernel(arc(*motion.vector)))
+    return (255 * light.clip(0) ** (1 / GAMMA)).round().astype(np.uint8)
+
+
+def untrained(recipe):
+    torch.manual_seed(0)
+    generator = read_recipe(recipe, small=True).generator.build()
+    for weight in generator.parameters():  # many start at zero, which would hide any seam
+        weight.data += 0.01 * torch.randn_like(weight)
+    return Restorer(generator, recipe)
+
+
+@pytest.mark.parametrize("motion", [Motion(9, 0), Motion(14, 35), Motion(19, 120)])
+def test_the_shipped_model_finds_and_undoes_a_motion(deblur, scene, motion):
+    sharp = scene[:256, :320]
+    result = deblur.restore(blurred(sharp, motion))
+    assert result.blur.length_px == pytest.approx(motion.length_px, abs=1)
+    assert (result.blur.angle_deg - motion.angle_deg + 90) % 180 == pytest.approx(90, abs=5)
+    assert psnr(result.image, sharp) > psnr(blurred(sharp, motion), sharp) + 3
+
+
+def test_still_surroundings_come_back_untouched(deblur, scene):
+    image = scene.copy()
+    image[:, :256] = blurred(scene, Motion(12, 20))[:, :256]
+    restored = deblur(image)
+    assert psnr(restored[:, :256], scene[:, :256]) > psnr(image[:, :256], scene[:, :256]) + 2
+    np.testing.assert_array_equal(restored[:, 400:], image[:, 400:])
+
+
+def test_a_given_motion_overrules_the_estimate(deblur, scene):
+    sharp = scene[:128, :128]
+    image = blurred(sharp, Motion(12, 30))
+    right, wrong = (deblur.restore(image, Motion(12, angle)) for angle in (30, 150))
+    assert psnr(right.image, sharp) > psnr(wrong.image, sharp) + 3
+    assert wrong.blur.angle_deg == pytest.approx(150, abs=3)
+
+
+@pytest.mark.parametrize("recipe", SHIPPED)
+def test_any_size_and_type_comes_back_alike(recipe):
+    restorer, rng = untrained(recipe), np.random.default_rng(0)
+    for size in [(1, 1), (1, 2), (37, 1), *rng.integers(2, 90, (3, 2))]:
+        for channels, dtype, white in (((3,), np.uint8, 255), ((), np.uint16, 65535), ((3,), np.float32, 1)):
+            image = (rng.random((*size, *channels)) * white).astype(dtype)[::-1]
+            original, restored = image.copy(), restorer(image)
+            assert (restored.shape, restored.dtype) == (
+                (*np.multiply(size, restorer.scale), *channels),
+                dtype,
+            )
+            np.testing.assert_array_equal(image, original)
+
+
+@pytest.mark.parametrize("recipe", SHIPPED)
+def test_tiles_meet_without_seams(recipe, scene):
+    restorer = clearway.load("deblur") if recipe == "deblur" else untrained(recipe)
+    image = blurred(scene, Motion(11, 20))[:64]
+    whole = restorer(image)
+    restorer.generator.tile_px = 2 * restorer.generator.context_px + 192
+    assert len(list(restorer.spans(image.shape[1]))) == 4
+    assert np.abs(restorer(image) - whole.astype(int)).max() <= 2
+
+
+@pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (200, 30, 90)])
+def test_a_flat_image_is_unchanged(colour):
+    image = np.full((70, 50, 3), colour, np.uint8)
+    np.testing.assert_array_equal(untrained("srn-deblur")(image), image)
+
+
+def test_a_result_that_is_not_finite_is_an_error(scene):
+    restorer = untrained("cnn15")
+    next(restorer.generator.parameters()).data[0] = float("nan")
+    with pytest.raises(ClearwayError, match="not finite"):
+        restorer(scene[:32, :32])
+
+
+@pytest.mark.parametrize("image", [np.zeros((3, 8, 8), "u1"), np.zeros((8, 8), "i8"), np.zeros((0, 8), "u1")])
+def test_a_wrong_array_is_refused(deblur, image):
+    with pytest.raises(ClearwayError, match="An image must be"):
+        deblur(image)
