@@ -21,8 +21,8 @@ def evaluate(
         list[str] | None,
         Option(
             metavar="M",
-            help="A model; bicubic, l0 or wiener; or another tool's outputs. Repeat it to compare. "
-            "The default is deblur.",
+            help="A model, another tool's outputs, or a baseline: bicubic, l0, l0-linear, wiener, "
+            "wiener-linear. Repeat it to compare. The default is deblur.",
         ),
     ] = None,
     luma: Annotated[bool, Option("--luma", help="Score luma, as super-resolution papers do.")] = False,
@@ -56,7 +56,7 @@ def evaluate(
         raise ClearwayError("Classifying needs all of --boxes, --train-images and --train-boxes")
     if recogniser and not plates:
         raise ClearwayError("--recogniser has no use without --plates")
-    if motion and "wiener" not in (model or []):
+    if motion and not {"wiener", "wiener-linear"} & set(model or []):
         raise ClearwayError("--motion has no use without --model wiener")
 
     from clearway.evaluation.candidates import Stored, candidate

@@ -11,13 +11,17 @@ import clearway
 from clearway.errors import ClearwayError
 from clearway.evaluation.baselines.bicubic import Bicubic
 from clearway.evaluation.baselines.l0 import L0
+from clearway.evaluation.baselines.light import InLinearLight
 from clearway.evaluation.baselines.wiener import Wiener
 from clearway.evaluation.cases import Case, size
 from clearway.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from clearway.media.storage import Location
 from clearway.motion import Motion
+from clearway.networks.contract import Generator
 from clearway.restoring.restorer import Restorer
 from clearway.weights import RUN_MODEL, SHIPPED
+
+DECONVOLVERS = ("l0", "l0-linear", "wiener", "wiener-linear")
 
 
 @dataclass
@@ -54,17 +58,23 @@ Candidate = Stored | Computed
 def candidate(name: str, motion: Motion | None, device: str | None) -> Candidate:
     if name == "bicubic":
         return Computed(name, functools.cache(lambda scale: Restorer(Bicubic(scale), name, device=device)))
-    if name == "l0":
-        restorer = Restorer(L0(), name, device=device)
-    elif name == "wiener":
-        if not motion:
-            raise ClearwayError("The Wiener filter needs the blur; give it as --motion LENGTH,ANGLE")
-        restorer = Restorer(Wiener(motion), name, device=device)
+    if name in DECONVOLVERS:
+        restorer = Restorer(deconvolver(name, motion), name, device=device)
     elif name not in SHIPPED and holds_pictures(Location.of(name)):
         return Stored(name, Location.of(name))
     else:
         restorer = clearway.load(name, device)
     return Computed(name, lambda scale: restorer)
+
+
+def deconvolver(name: str, motion: Motion | None) -> Generator:
+    if name.endswith("-linear"):
+        return InLinearLight(deconvolver(name.removesuffix("-linear"), motion))
+    if name == "l0":
+        return L0()
+    if not motion:
+        raise ClearwayError("The Wiener filter needs the blur; give it as --motion LENGTH,ANGLE")
+    return Wiener(motion)
 
 
 def holds_pictures(source: Location) -> bool:
@@ -73,6 +83,6 @@ def holds_pictures(source: Location) -> bool:
     if not source.exists():
         raise ClearwayError(
             f"No model or outputs at '{source}'; give a model file, a run's folder, another tool's outputs "
-            f"or one of {', '.join(SHIPPED)}, bicubic, l0, wiener"
+            f"or one of {', '.join([*SHIPPED, 'bicubic', *DECONVOLVERS])}"
         )
     return source.suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES

@@ -13,8 +13,9 @@ from clearway.media.tables import Box, boxes_by_image
 from clearway.networks.vgg import VggSettings
 from clearway.progress import progress
 
-SIDE_PX = 224
-RIDGE = 300.0
+SIDE_PX = 128
+"""A third of the work of the 224 px that VGG was trained on."""
+RIDGE = 30.0
 
 
 def label(box: Box) -> str:

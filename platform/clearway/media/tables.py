@@ -14,8 +14,9 @@ from clearway.media.storage import Location
 SEPARATORS = ",;\t|"
 SPELLINGS = {"id": "file", "filename": "file", "width": "w", "height": "h"}
 REQUIRED = ("file", "x", "y", "w", "h")
-# Exactly three digits after a comma may be thousands or a fraction, so they are refused.
-PIXELS = re.compile(r"[+-]?\d+(\.\d*|,(?!\d{3}$)\d+)?")
+NUMBER = re.compile(r"[+-]?\d{1,9}([.,]\d*)?")
+# 1,200 and 1.200 may each be a thousand and more, or one and a bit. No image is 100,000 pixels wide.
+AMBIGUOUS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Box:
 def read_boxes(file: Location) -> list[Box]:
     """The rows of a CSV with columns `file` (or `id`), `x`, `y`, `w`, `h`, and maybe `text` or `label`."""
     try:
-        header, rows = split_table(file.read_bytes().decode("utf-8-sig"), file)
+        separator, header, rows = split_table(file.read_bytes().decode("utf-8-sig"), file)
     except UnicodeDecodeError as error:
         raise ClearwayError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from error
     except csv.Error as error:
@@ -46,11 +47,11 @@ def read_boxes(file: Location) -> list[Box]:
             raise ClearwayError(f"{file} has more than one column '{column}'")
     if not rows:
         raise ClearwayError(f"{file} has a header and no boxes")
-    return [parse_box(header, cells, f"{file}, line {line}") for line, cells in rows.items()]
+    return [parse_box(header, cells, separator, f"{file}, line {line}") for line, cells in rows.items()]
 
 
-def split_table(text: str, file: Location) -> tuple[list[str], dict[int, list[str]]]:
-    """The header, and the rows below it by line number. A title may stand above the header."""
+def split_table(text: str, file: Location) -> tuple[str, list[str], dict[int, list[str]]]:
+    """The separator, the header, and the rows below it by line number. A title may stand above the header."""
     missing = list(REQUIRED)
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
@@ -60,19 +61,24 @@ def split_table(text: str, file: Location) -> tuple[list[str], dict[int, list[st
             header = [name if SPELLINGS.get(name) in names else SPELLINGS.get(name, name) for name in names]
             missing = min(missing, [name for name in REQUIRED if name not in header], key=len)
             if not missing:
-                return header, dict(rows)
+                return separator, header, dict(rows)
     raise ClearwayError(f"{file} has no column {', '.join(missing)}; it needs file (or id), x, y, w and h")
 
 
-def parse_box(header: list[str], cells: list[str], origin: str) -> Box:
+def parse_box(header: list[str], cells: list[str], separator: str, origin: str) -> Box:
     if any(cells[len(header) :]):
         raise ClearwayError(f"{origin} has more cells than the header; quote any that holds the separator")
+    if "\n" in cells[-1] and cells[-1].count(separator) >= len(header) - 1:
+        raise ClearwayError(f"{origin} ends a cell that holds other rows; close its quotation mark")
     row = dict(zip(header, cells, strict=False))
     for column in REQUIRED:
         if not row.get(column):
             raise ClearwayError(f"{origin} has no {column}")
-        if column != "file" and not PIXELS.fullmatch(row[column]):
-            raise ClearwayError(f"{origin}: {column} is {row[column]!r}, not a plain number of pixels")
+    for column in "xywh":
+        # Where commas separate the cells, a dot is the decimal mark.
+        unclear = AMBIGUOUS.fullmatch(row[column]) and (separator != "," or "," in row[column])
+        if unclear or not NUMBER.fullmatch(row[column]):
+            raise ClearwayError(f"{origin}: {column} is {row[column]!r}; write whole pixels, in digits only")
     x, y, w, h = (round(float(row[column].replace(",", "."))) for column in "xywh")
     if min(w, h) < 2:
         raise ClearwayError(f"{origin}: the box is {row['w']} × {row['h']}; give its size in pixels")

@@ -27,7 +27,7 @@ ALTERNATIONS = 5
 LAMBDA, LAMBDA_DECAY, SIGMA, GAMMA = 0.012, 1.1, 1.0, 2.0
 WINDOW_PX = 384
 MU_MAX, BETA_MAX = 1e3, 8
-TV_WEIGHT, TV_WEIGHT_PER_NOISE = 5e-4, 0.07
+TV_WEIGHT_PER_NOISE = 0.15
 FAINT = 0.1
 
 
@@ -129,7 +129,7 @@ def deconvolve(image: Tensor, kernel: Tensor) -> Tensor:
     rows, columns = torch.fft.fftfreq(blurred.shape[1]), torch.fft.rfftfreq(blurred.shape[2])
     shift = torch.exp(2j * torch.pi * (down * rows[:, None] + across * columns)).to(image.device)
     blur, roughness = transfer(kernel, blurred) * shift, gradient_power(blurred)
-    weight = TV_WEIGHT + TV_WEIGHT_PER_NOISE * noise_level(image)
+    weight = TV_WEIGHT_PER_NOISE * noise_level(image, kernel)
     x = blurred
     for step in range(8):
         threshold = 0.3 / 2**step

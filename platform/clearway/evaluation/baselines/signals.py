@@ -42,9 +42,15 @@ def gradient_power(like: Tensor) -> Tensor:
     return transfer(laplacian, like).real.clamp(min=0)
 
 
-def noise_level(image: Tensor) -> float:
-    """The noise's standard deviation, from the median response to Immerkær's (1996) filter."""
-    response = image.diff(n=2, dim=-1).diff(n=2, dim=-2).abs()
-    return (
-        max(float(response.median()) / (6 * 0.6745), ROUNDING_NOISE) if response.numel() else ROUNDING_NOISE
-    )
+def noise_level(image: Tensor, kernel: Tensor) -> float:
+    """The noise's standard deviation in a CHW image, from what is left where the blur leaves nothing.
+
+    JPEG erases the highest frequencies along with their noise, so those do not count.
+    """
+    if min(image.shape[1:]) <= max(*kernel.shape, 2):
+        return ROUNDING_NOISE
+    window = torch.outer(*(torch.hann_window(side, device=image.device) for side in image.shape[1:]))
+    power = torch.fft.rfft2((image - image.mean()) * window).abs().square().mean(0) / window.square().sum()
+    band = gradient_power(image) < 2
+    response = transfer(kernel, image).abs()[band]
+    return max(float(power[band][response <= response.quantile(0.08)].median().sqrt()), ROUNDING_NOISE)

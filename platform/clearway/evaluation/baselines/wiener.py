@@ -26,7 +26,8 @@ class Wiener(Generator):
 
     def forward(self, image: Tensor) -> Prediction:
         height, width = image.shape[2:]
-        balance = BALANCE_PER_NOISE_VARIANCE * noise_level(image) ** 2
+        noise = noise_level(image[0].cpu(), torch.from_numpy(self.kernel))
+        balance = BALANCE_PER_NOISE_VARIANCE * noise**2
         planes = periodic(image[0], 2 * max(self.kernel.shape) + 2).cpu().numpy()
         restored = np.stack([self.invert(plane, height, width, balance) for plane in planes])
         return Prediction([torch.from_numpy(restored)[None]])
