@@ -1,26 +1,43 @@
 """Files and folders, on a local disk or in an S3 bucket."""
 
+import errno
 import functools
+import hashlib
 import os
 import posixpath
-import uuid
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from pyarrow import fs
 
 from clearway.errors import ClearwayError
+from clearway.media import listing
 
 S3 = "s3://"
+BLOCK_BYTES = 8 << 20
+OUTAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+OUTAGE_S3_CODES = ("NETWORK_CONNECTION", "SERVICE_UNAVAILABLE", "NO_SUCH_BUCKET")
+
+
+class StorageError(ClearwayError):
+    """A file could not be reached. This says nothing about what is in it."""
+
+
+class Outage(StorageError):
+    """A full disk or a silent server, which other files will meet too."""
 
 
 @functools.cache
 def bucket_filesystem(bucket: str, endpoint: str | None) -> fs.FileSystem:
-    if endpoint:  # S3FileSystem does not read AWS_ENDPOINT_URL by itself
-        return fs.S3FileSystem(endpoint_override=endpoint)
-    return fs.S3FileSystem(region=fs.resolve_s3_region(bucket))
+    # S3FileSystem does not read AWS_ENDPOINT_URL by itself.
+    place = {"endpoint_override": endpoint} if endpoint else {"region": fs.resolve_s3_region(bucket)}
+    # A delayed open writes a small object in one request, not three.
+    return fs.S3FileSystem(**place, allow_delayed_open=True, request_timeout=60)
 
 
 @dataclass(frozen=True, order=True)
@@ -75,49 +92,107 @@ class Location:
     def relative_to(self, folder: "Location") -> str:
         return self.uri.removeprefix(folder.uri).lstrip("/")
 
+    def resolved(self) -> "Location":
+        """Without links or `..`, so that two names for one place are equal."""
+        return Location(os.path.realpath(self.path)) if self.is_local else self
+
+    def is_within(self, folder: "Location") -> bool:
+        return f"{self.uri}/".startswith(f"{folder.uri.rstrip('/')}/")
+
     def info(self) -> fs.FileInfo:
         with self.errors("reach"):
             return self.filesystem.get_file_info(self.path)
 
     def exists(self) -> bool:
-        return bool(self.info().type != fs.FileType.NotFound)
+        return os.path.lexists(self.path) if self.is_local else self.info().type != fs.FileType.NotFound
 
     def is_dir(self) -> bool:
-        return bool(self.info().type == fs.FileType.Directory)
+        with self.errors("reach"):
+            return Path(self.path).is_dir() if self.is_local else self.info().type == fs.FileType.Directory
+
+    def stamps(self) -> dict[str, str]:
+        """Every file below here by its relative name, with text that changes when the file does.
+
+        Where this is itself a file, its relative name is empty.
+        """
+        with self.errors("list"):
+            return (
+                listing.on_disk(self.path) if self.is_local else listing.in_bucket(self.filesystem, self.path)
+            )
 
     def files(self) -> list["Location"]:
         """Every file at or below here that is not hidden, sorted."""
-        if not self.exists():
-            raise ClearwayError(f"{self} does not exist")
-        if not self.is_dir():
-            return [self]
-        with self.errors("list"):
-            entries = self.filesystem.get_file_info(fs.FileSelector(self.path, recursive=True))
-        names = (entry.path.removeprefix(self.path).lstrip("/") for entry in entries if entry.is_file)
-        return sorted(self / name for name in names if "/." not in f"/{name}")
+        names = self.stamps()
+        if not names and not self.exists():
+            raise StorageError(f"{self} does not exist")
+        return sorted(self / name if name else self for name in names if not listing.is_hidden(name))
 
-    def read_bytes(self) -> bytes:
-        with self.errors("read"), self.filesystem.open_input_file(self.path) as file:
-            return bytes(file.read())
+    def reader(self) -> BinaryIO:
+        """Use it under `errors`."""
+        return Path(self.path).open("rb") if self.is_local else self.filesystem.open_input_file(self.path)
+
+    def read_bytes(self, limit: int | None = None) -> bytes:
+        with self.errors("read"), self.reader() as file:
+            return file.read(limit)  # type: ignore[arg-type]
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        with self.errors("read"), self.reader() as file:
+            while block := file.read(BLOCK_BYTES):
+                digest.update(block)
+        return digest.hexdigest()
+
+    @contextmanager
+    def on_disk(self) -> Iterator["Location"]:
+        """This file, or a temporary copy of it where it is in a bucket."""
+        if self.is_local:
+            yield self
+            return
+        with self.scratch() as folder:
+            copy = folder / f"copy{self.suffix}"
+            with self.errors("fetch"), self.reader() as source, copy.open("wb") as sink:
+                shutil.copyfileobj(source, sink, BLOCK_BYTES)
+            yield Location.of(copy)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A hidden temporary folder: within this one if it is local, so that `put` need only rename."""
+        with self.errors("write"):
+            if self.is_local:
+                Path(self.path).mkdir(parents=True, exist_ok=True)
+            folder = tempfile.TemporaryDirectory(".partial", ".", self.path if self.is_local else None, True)
+        with folder:
+            yield Path(folder.name)
+
+    def put(self, file: Path) -> None:
+        """Takes over a file from `scratch`. It appears here whole or not at all, even if the power fails."""
+        with self.errors("write"):
+            if self.is_local:
+                with file.open("rb") as written:
+                    os.fsync(written)
+                Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+                file.replace(self.path)
+            else:
+                # In one call: a stream that Python closes after an interrupt would commit half an object.
+                fs.copy_files(str(file), self.path, destination_filesystem=self.filesystem, use_threads=False)
 
     def write_bytes(self, data: bytes) -> None:
         """The file appears whole or not at all."""
-        with self.errors("write"):
-            if not self.is_local:
-                with self.filesystem.open_output_stream(self.path, compression=None) as file:
-                    file.write(data)
-                return
-            partial = Path(self.path).with_name(f".{uuid.uuid4().hex}.partial")
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_bytes(data)
-                partial.replace(self.path)
-            finally:
-                partial.unlink(missing_ok=True)
+        with self.errors("write"), self.parent.scratch() as folder:
+            (folder / "file").write_bytes(data)
+            self.put(folder / "file")
+
+    def rename(self, name: str) -> None:
+        with self.errors("rename"):
+            (os.replace if self.is_local else self.filesystem.move)(self.path, (self.parent / name).path)
 
     def delete(self) -> None:
         with self.errors("delete"):
-            self.filesystem.delete_file(self.path)
+            (os.unlink if self.is_local else self.filesystem.delete_file)(self.path)
+
+    def delete_folder(self) -> None:
+        with self.errors("delete"):
+            (shutil.rmtree if self.is_local else self.filesystem.delete_dir)(self.path)
 
     @contextmanager
     def errors(self, verb: str) -> Iterator[None]:
@@ -125,7 +200,8 @@ class Location:
         try:
             yield
         except FileNotFoundError as error:
-            raise ClearwayError(f"{self} does not exist") from error
+            raise StorageError(f"{self} does not exist") from error
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else str(error).splitlines()[0]
-            raise ClearwayError(f"Cannot {verb} {self}: {cause}") from error
+            lasting = error.errno in OUTAGE_ERRNOS or any(code in cause for code in OUTAGE_S3_CODES)
+            raise (Outage if lasting else StorageError)(f"Cannot {verb} {self}: {cause}") from error

@@ -1,0 +1,100 @@
+"""`clearway restore` and `clearway verify`."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from clearway.cli.options import Address, Device
+from clearway.errors import ClearwayError
+
+
+def restore(
+    source: Annotated[str, Argument(metavar="SRC", help="An image, a video, a folder or an s3:// prefix.")],
+    destination: Annotated[str, Argument(metavar="DST", help="A file for a file, a folder for a folder.")],
+    model: Annotated[str, Option(help="A shipped model, a model file or a run's folder.")] = "deblur",
+    format: Annotated[
+        str | None,
+        Option(
+            help="png, jpg, tiff or webp for images; mp4, mov, mkv or png (frames) for videos."
+        ),
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="Where to start in a video: seconds or HH:MM:SS.")
+    ] = None,
+    end: Annotated[str | None, Option(metavar="TIME", help="Where to end in a video.")] = None,
+    region: Annotated[
+        str | None, Option(metavar="X,Y,W,H", help="Restore only this rectangle, and crop to it.")
+    ] = None,
+    motion: Annotated[
+        str | None,
+        Option(metavar="LENGTH,ANGLE", help="Overrule the estimate: pixels, and degrees anticlockwise."),
+    ] = None,
+    lossless: Annotated[bool, Option("--lossless", help="Encode video without loss.")] = False,
+    compare: Annotated[
+        bool, Option("--compare", help="Show the source and the result side by side.")
+    ] = False,
+    address: Address = None,
+    device: Device = None,
+) -> None:
+    """Restore images and videos. If it is stopped, the same command does only what is left."""
+    from clearway.media.storage import Location
+    from clearway.restoring.options import Options, parse_motion, parse_region, parse_time
+
+    places = Location.of(source), Location.of(destination)
+    options = Options(
+        format=None if format is None else f".{format.lower().removeprefix('.')}",
+        start_s=None if start is None else parse_time(start),
+        end_s=None if end is None else parse_time(end),
+        region=None if region is None else parse_region(region),
+        motion=None if motion is None else parse_motion(motion),
+        lossless=lossless,
+        compare=compare,
+    )
+
+    import clearway
+    from clearway.restoring.archive import in_process, restore_archive
+    from clearway.restoring.rendering import check_motion
+    from clearway.restoring.tasks import Job
+
+    restorer = clearway.load(model, "cpu" if address else device)
+    check_motion(restorer, options.motion)
+    if address:
+        from clearway.cluster.session import connect
+
+        connect(address)
+        from clearway.cluster.restore import on_cluster
+    run = on_cluster(restorer, device) if address else in_process(restorer)
+    summary = restore_archive(Job(restorer.name, restorer.sha256, options), *places, run)
+    print(summary)
+    raise Exit(0 if summary.is_complete else 1)
+
+
+def verify(
+    destination: Annotated[
+        str, Argument(metavar="DST", help="An output, or a folder or s3:// prefix of them.")
+    ],
+    model: Annotated[str | None, Option(help="Also check that this model made them.")] = None,
+) -> None:
+    """Check restored files, and their sources, against their records."""
+    import clearway
+    from clearway.media.listing import printable
+    from clearway.media.storage import Location
+    from clearway.progress import progress
+    from clearway.restoring.verifying import verify
+
+    intact = failed = unchecked = 0
+    with progress("Verifying", None) as bar:
+        for verdict in verify(Location.of(destination), model and clearway.load(model, "cpu").sha256):
+            bar.advance()
+            if verdict.fault:
+                print(printable(f"Failed: {verdict.output}: {verdict.fault}"))
+                failed += 1
+            else:
+                intact, unchecked = intact + 1, unchecked + (not verdict.source_checked)
+    if not intact and not failed:
+        raise ClearwayError(f"There is nothing restored in {destination}")
+    print(
+        f"{intact} verified, {failed} failed"
+        + f"; the sources of {unchecked} were out of reach" * bool(unchecked)
+    )
+    raise Exit(1 if failed else 0)

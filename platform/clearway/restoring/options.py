@@ -1,0 +1,64 @@
+"""What a user may ask of a restore, beyond the model."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from clearway.errors import ClearwayError
+from clearway.media.kinds import CONTAINERS, IMAGE_FORMATS
+from clearway.motion import Motion
+
+
+class Region(NamedTuple):
+    """In pixels of the source as it is shown, from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Options:
+    format: str | None = None
+    """A suffix. An image's applies to images and a container's to videos; `.png` applies to both."""
+    start_s: float | None = None
+    end_s: float | None = None
+    region: Region | None = None
+    motion: Motion | None = None
+    lossless: bool = False
+    compare: bool = False
+
+    def __post_init__(self) -> None:
+        if self.format and self.format not in IMAGE_FORMATS | CONTAINERS:
+            known = ", ".join(sorted(suffix[1:] for suffix in IMAGE_FORMATS | CONTAINERS))
+            raise ClearwayError(f"Unknown format '{self.format[1:]}'; choose from {known}")
+        if self.end_s is not None and self.end_s <= (self.start_s or 0):
+            raise ClearwayError("--end must come after --start")
+
+    def spans(self, first_s: float, last_s: float) -> bool:
+        """Whether any moment from `first_s` to `last_s` is at or after the start, and before the end."""
+        return last_s >= (self.start_s or -math.inf) and first_s < (self.end_s or math.inf)
+
+
+def parse_time(text: str) -> float:
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
+        raise ClearwayError(f"A time is seconds, MM:SS or HH:MM:SS, such as 1:05.5, not '{text}'")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
+def parse_region(text: str) -> Region:
+    if not re.fullmatch(r"\d+, *\d+(, *0*[1-9]\d*){2}", text):
+        raise ClearwayError(
+            f"--region takes X,Y,WIDTH,HEIGHT in pixels, such as 600,400,320,128, not '{text}'"
+        )
+    return Region(*map(int, text.split(",")))
+
+
+def parse_motion(text: str) -> Motion:
+    if not re.fullmatch(r"\d+\.?\d*, *[-+]?\d+\.?\d*", text):
+        raise ClearwayError(
+            f"--motion takes LENGTH,ANGLE in pixels and degrees, such as 15,-10, not '{text}'"
+        )
+    return Motion(*map(float, text.split(",")))
