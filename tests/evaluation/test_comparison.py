@@ -3,6 +3,7 @@ import shutil
 import tracemalloc
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -123,6 +124,16 @@ def test_videos_pair_by_frame(save, plate, evaluate, cli):
     assert outcome.status == 1
     assert "short.mp4 ends after 6 frames" in outcome.err
     assert "line 2: the video has no frame 30" in outcome.err
+
+
+def test_video_scores_are_those_of_frames_read_with_opencv(save, evaluate, cli):
+    for name, crf in {"in": 35, "sharp": 5}.items():
+        write_clip(Location.of(f"{name}.mp4"), [texture(0, 64, 64)], fps=10, crf=crf)
+    expected = cv2.PSNR(*(cv2.VideoCapture(name).read()[1] for name in ("in.mp4", "sharp.mp4")))
+    found = evaluate("in.mp4", "sharp.mp4", "--model", "bicubic")["input"]["psnr"]
+    assert found == pytest.approx(expected, abs=0.02)
+    Path("in.mp4").write_bytes(b"damaged")
+    assert "in.mp4: not a readable video" in cli("evaluate", "in.mp4", "sharp.mp4", "--model", "l0").err
 
 
 def test_everything_may_be_in_a_bucket(folders, bucket, evaluate):

@@ -112,9 +112,9 @@ class FramePairs:
 
     def pairs(self, wanted: Container[str]) -> Iterator[Pair]:
         """Evenly spaced frames, and those in `wanted`."""
-        from clearway.media.video import rgb_frames  # the rest of evaluation runs without PyAV
+        from clearway.evaluation.frames import scored_frames  # images need no PyAV
 
-        for number, frames in enumerate(itertools.zip_longest(*map(rgb_frames, self.sources))):
+        for number, frames in enumerate(itertools.zip_longest(*map(scored_frames, self.sources))):
             pair = Pair(f"frame {number}", str(number), partial(self.named, number, frames))
             if any(frame is None for frame in frames):
                 yield pair  # reading it names the video that ended early

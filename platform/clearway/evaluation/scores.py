@@ -68,7 +68,7 @@ class Row:
         return np.array([(sum(each), len(each)) for each in values if each], float).reshape(-1, 2).T
 
     def means(self) -> dict[str, float]:
-        found = defaultdict(list)
+        found: dict[str, list[float]] = defaultdict(list)
         for score in self.scores:
             for metric in METRICS:
                 found[metric] += score.values(metric)

@@ -108,7 +108,7 @@ def pruned(kernel: Tensor) -> Tensor:
     if kernel.max() <= 0:  # an image with no edges says nothing of its blur
         return F.pad(kernel.new_ones(1, 1), [len(kernel) // 2] * 4)
     taps = (kernel * (kernel >= FAINT * kernel.max())).cpu().numpy()
-    _, pieces = cv2.connectedComponents((taps > 0).astype(np.uint8))
+    pieces = cv2.connectedComponents((taps > 0).astype(np.uint8))[1].astype(int)
     mass = np.bincount(pieces.ravel(), taps.ravel())
     taps[mass[pieces] < 0.1 * mass.max()] = 0
     return torch.from_numpy(taps / taps.sum()).to(kernel.device)
