@@ -14,9 +14,7 @@ def restore(
     model: Annotated[str, Option(help="A shipped model, a model file or a run's folder.")] = "deblur",
     format: Annotated[
         str | None,
-        Option(
-            help="png, jpg, tiff or webp for images; mp4, mov, mkv or png (frames) for videos."
-        ),
+        Option(help="png, jpg, tiff or webp for images; mp4, mov, mkv or png (frames) for videos."),
     ] = None,
     start: Annotated[
         str | None, Option(metavar="TIME", help="Where to start in a video: seconds or HH:MM:SS.")

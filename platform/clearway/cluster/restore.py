@@ -71,7 +71,7 @@ def on_cluster(restorer: Restorer, device: str | None) -> Runner:
 
     def run(tasks: list[Task]) -> Reports:
         rows = [{"items": pickle.dumps(block)} for block in blocks(tasks, actors)]
-        dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+        dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
         dataset.context.target_max_block_size = 1  # or Ray would gather a whole video into one block
         dataset.context.max_errored_blocks = -1  # a file that kills every worker must not end the rest
         dataset = dataset.map_batches(

@@ -34,7 +34,10 @@ def restore_segment(
             continue
         before = converter.pixels(frame.picture)
         restored = render(restorer, before, orientation, options, frame.picture.interlaced_frame)
-        entry.blur, entry.source_bits = restored.blur and asdict(restored.blur), bits_of(frame.picture)
+        entry.blur, entry.source_bits = (
+            asdict(restored.blur) if restored.blur else None,
+            bits_of(frame.picture),
+        )
         if codec == "png":
             still = Picture(upright(restored.image, orientation))
             part.add(replace(entry, data=png.encode(still, notice(restorer.sha256))))

@@ -91,7 +91,7 @@ class Picture:
         image = Image.fromarray(narrow.pixels, "CMYK")
         if self.icc:
             screen = ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(image, io.BytesIO(self.icc), screen, outputMode="RGB") or image  # type: ignore[arg-type]
+            image = ImageCms.profileToProfile(image, io.BytesIO(self.icc), screen, outputMode="RGB") or image
         return replace(narrow, pixels=np.asarray(image.convert("RGB")), icc=None)
 
 

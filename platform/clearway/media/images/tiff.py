@@ -19,7 +19,7 @@ Tag = ExifTags.Base
 DIRECTORIES = (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)
 DESCRIPTIVE = {Tag.DocumentName, Tag.ImageDescription, Tag.Make, Tag.Model, Tag.Orientation, Tag.XResolution}
 DESCRIPTIVE |= {Tag.YResolution, Tag.ResolutionUnit, Tag.Software, Tag.DateTime, Tag.Artist, Tag.Copyright}
-COLOURS = {PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3, PHOTOMETRIC.SEPARATED: 4}
+COLOURS: dict[int, int] = {PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3, PHOTOMETRIC.SEPARATED: 4}
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters is raised as well
 

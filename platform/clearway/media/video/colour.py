@@ -86,7 +86,8 @@ class Converter:
         levels = ColorRange.JPEG if is_full or is_grey(tagged) or is_rgb(tagged) else ColorRange.MPEG
         return tables.reformat(
             picture,
-            *size,  # type: ignore[arg-type]
+            width=size[0] if size else None,
+            height=size[1] if size else None,
             format=layout,
             src_colorspace=matrix,
             dst_colorspace=matrix,

@@ -8,7 +8,7 @@ import av
 from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
 from clearway.media.video.segments import Coded, Segment
-from clearway.media.video.source import MAX_FRAME_PIXELS
+from clearway.media.video.source import MAX_FRAME_PIXELS, fraction
 
 
 @dataclass
@@ -42,21 +42,24 @@ def decode(segment: Segment) -> Iterator[Frame]:
     free = dict.fromkeys(range(len(times)))
     following, in_fields = times[0], False
     for picture in pictures(decoder, segment.packets):
-        packet = waiting.pop(picture.pts, None)  # type: ignore[arg-type]
-        if packet is None:
+        if picture.pts is None:
+            continue
+        packet = segment.packets[picture.pts]
+        time = packet.time if packet.time_is_its_own else following
+        following = time + packet.duration  # frames that are not shown count too
+        if not waiting.pop(picture.pts, None):
             continue
         place = places[packet.time] if places else next(iter(free))
         del free[place]
-        time = packet.time if packet.time_is_its_own else following if timed else times[place]
-        following, in_fields = time + packet.duration, in_fields or picture.interlaced_frame
+        in_fields = in_fields or picture.interlaced_frame
         resized = (picture.width, picture.height) != first_size
         yield Frame(
             segment.first_frame + place,
-            time,
+            time if timed else times[place],
             packet.duration,
             picture,
             packet.is_corrupt or picture.is_corrupt or bool(picture.decode_error_flags),
-            Fraction(decoder.sample_aspect_ratio or 0) if resized else track.pixel_aspect,
+            fraction(decoder.sample_aspect_ratio) if resized else track.pixel_aspect,
         )
     # Interlaced video may code each field in a packet of its own, so that half of them give no frame.
     if not (in_fields and abs(2 * len(free) - len(times)) <= 1):
@@ -68,7 +71,7 @@ def pictures(decoder: av.VideoCodecContext, packets: list[Coded]) -> Iterator[av
     """Each picture's `pts` is the index of the packet that it came from."""
     for at, coded in enumerate([*packets, None]):
         try:
-            yield from decoder.decode(coded and packet_of(coded, at))
+            yield from decoder.decode(packet_of(coded, at) if coded else None)
         except av.error.MemoryError:
             raise
         except av.FFmpegError:

@@ -15,7 +15,7 @@ from clearway.media.video import containers
 from clearway.media.video.encoding import Look
 from clearway.media.video.parts import Entry
 from clearway.media.video.segments import Track
-from clearway.media.video.source import Source
+from clearway.media.video.source import Source, fraction
 
 
 def join(
@@ -47,8 +47,8 @@ def join(
         )
         last: dict[Stream, int] = {}
         for packet in heapq.merge(pictures, others, key=seconds):
-            stream = packet.stream
-            time = round((seconds(packet) - first_s * is_clip) / stream.time_base)
+            stream = output.streams[packet.stream_index]
+            time = round((seconds(packet) - first_s * is_clip) / fraction(stream.time_base))
             packet.rescale_ts(stream.time_base)
             # A muxer refuses a time that repeats or goes back, and no frame may be lost to that.
             packet.pts = packet.dts = last[stream] = max(time, last.get(stream, time - 1) + 1)
@@ -56,7 +56,7 @@ def join(
 
 
 def seconds(packet: av.Packet) -> Fraction:
-    return (packet.pts or 0) * Fraction(packet.time_base)
+    return (packet.pts or 0) * fraction(packet.time_base)
 
 
 def packet_of(entry: Entry, stream: Stream, tick_s: Fraction) -> av.Packet:

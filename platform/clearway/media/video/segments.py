@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from clearway.media.video.source import Source
+from clearway.media.video.source import Source, fraction
 
 SEGMENT_FRAMES = 64
 SEGMENT_BYTES = 16 << 20
@@ -34,9 +34,9 @@ class Track:
         return cls(
             decoder.name,
             {name: value for name in names if (value := getattr(decoder, name)) is not None},
-            Fraction(stream.time_base),
+            fraction(stream.time_base),
             source.rate,
-            Fraction(stream.sample_aspect_ratio or 0),
+            fraction(stream.sample_aspect_ratio),
             list(struct.unpack("9i", matrix)) if matrix else None,
         )
 

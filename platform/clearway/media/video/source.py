@@ -22,6 +22,11 @@ class NotVideo(ClearwayError):
     """FFmpeg finds no moving pictures in the file."""
 
 
+def fraction(ratio: av.AVRational) -> Fraction:
+    """0 where FFmpeg does not know it."""
+    return Fraction(ratio.num, ratio.den) if ratio else Fraction(0)
+
+
 def open_container(file: BinaryIO) -> InputContainer:
     """FFmpeg gets an open file and no protocols, so nothing in the file can lead it to another."""
     return av.open(
@@ -76,9 +81,9 @@ class Source:
         if not self.video.codec_context:
             raise ClearwayError("FFmpeg has no decoder for its video")
         check_frame_size(self.video.codec_context.width, self.video.codec_context.height)
-        self.rate = Fraction(self.video.guessed_rate or 25)
-        self.end_s = Fraction(0)
-        """Where the packets read so far end."""
+        self.rate = fraction(self.video.guessed_rate) or Fraction(25)
+        self.start_s = self.end_s = Fraction(0)
+        """The span of the packets read so far. Sound may start before 0, to prime its decoder."""
         self.broke_off = False
 
     def packets(self) -> Iterator[av.Packet]:
@@ -89,7 +94,7 @@ class Source:
         for packet in self.readable_packets():
             stamp = packet.dts if packet.dts is not None else packet.pts
             if stamp is not None:
-                tick_s = Fraction(packet.time_base)
+                tick_s = fraction(packet.time_base)
                 time_s = stamp * tick_s
                 resets, last_s = clocks.get(packet.stream_index, (len(offsets_s) - 1, time_s))
                 resets += bool(may_reset and time_s < last_s - CLOCK_RESET_S)
@@ -99,6 +104,7 @@ class Source:
                 shift = round(offsets_s[resets] / tick_s)
                 packet.pts, packet.dts = (None if t is None else t + shift for t in (packet.pts, packet.dts))
                 latest = max(t for t in (packet.pts, packet.dts) if t is not None)
+                self.start_s = min(self.start_s, latest * tick_s)
                 self.end_s = max(self.end_s, (latest + (packet.duration or 0)) * tick_s)
             yield packet
 
@@ -117,4 +123,4 @@ class Source:
             promised_s = (self.container.duration or 0) / av.time_base
         else:
             promised_s = 0
-        return self.broke_off or 0 < self.end_s < promised_s - max(1.5 / self.rate, 0.1)
+        return self.broke_off or 0 < self.end_s - self.start_s < promised_s - max(1.5 / self.rate, 0.1)

@@ -1,0 +1,132 @@
+"""How `clearway restore` scales with the size of an archive: python benchmarks/archives.py [SECTION]...
+
+Each figure comes from the real command in a process of its own, start-up included unless it says otherwise.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import clearway
+from clearway.cluster.session import connect
+from clearway.media.storage import Location
+from clearway.media.video import write_clip
+from clearway.restoring.archive import Runner, in_process
+from clearway.restoring.options import Options
+from clearway.restoring.planning import plan
+from clearway.restoring.tasks import Job, Outcome, Task
+
+# A child's peak memory starts from its parent's, so a small process in between does the measuring.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "clearway", "restore", *sys.argv[1:]], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+"""
+
+
+@dataclass
+class Cost:
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+    def __str__(self) -> str:
+        return f"{self.wall_s:.1f} s ({self.cpu_s:.1f} s of CPU), {self.peak_mb:.0f} MB"
+
+
+def restore(source: Path) -> Cost:
+    start = time.monotonic()
+    command = [sys.executable, "-c", MEASURE, str(source), str(source.with_name(f"out-{source.name}"))]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    return Cost(time.monotonic() - start, *map(float, run.stdout.split()[-2:]))
+
+
+def scene(index: int, width: int, height: int) -> np.ndarray:
+    """Sharp blocks, with a blurred patch that moves across them."""
+    blocks = np.random.default_rng(0).integers(0, 256, (height // 7, width // 7, 3), np.uint8)
+    image = cv2.resize(blocks, (width, height), interpolation=cv2.INTER_NEAREST)
+    patch = image[: height // 2, 3 * index % (width // 2) :][:, : width // 3]
+    patch[:] = cv2.blur(patch, (11, 1))
+    return image
+
+
+def photos(folder: Path, count: int, width: int = 320, height: int = 256) -> Path:
+    folder.mkdir()
+    for index in range(count):
+        cv2.imwrite(str(folder / f"{index}.jpg"), scene(index, width, height))
+    return folder
+
+
+def clip(file: Path, count: int) -> Path:
+    write_clip(Location.of(file), (scene(index, 256, 128) for index in range(count)), 25, 23)
+    return file
+
+
+def growth(small: Cost, large: Cost) -> str:
+    return (
+        f"{small}, then {large}: {large.wall_s / small.wall_s:.1f} times the time (at most 11), "
+        f"{large.peak_mb / small.peak_mb:.2f} times the memory (at most 1.2)"
+    )
+
+
+def files(folder: Path) -> str:
+    return "20 and 200 photos: " + growth(*(restore(photos(folder / str(n), n)) for n in (20, 200)))
+
+
+def length(folder: Path) -> str:
+    return "150 and 1,500 frames: " + growth(*(restore(clip(folder / f"{n}.mp4", n)) for n in (150, 1500)))
+
+
+def large(folder: Path) -> str:
+    return f"100 megapixels: {restore(photos(folder / 'large', 1, 12_000, 8_334))} (at most 4,000 MB)"
+
+
+def rerun(folder: Path) -> str:
+    (folder / "many").mkdir()
+    flat = cv2.imencode(".png", np.zeros((8, 8, 3), np.uint8))[1].tobytes()  # so the first run is short
+    for index in range(10_000):
+        (folder / f"many/{index}.png").write_bytes(flat)
+    first = restore(folder / "many")
+    return f"10,000 finished files: {restore(folder / 'many')} (under 10 s); the first run took {first}"
+
+
+def cluster(folder: Path) -> str:
+    restorer, source = clearway.load(), Location.of(photos(folder / "photos", 120, 640, 384))
+
+    def photos_per_s(name: str, run: Runner) -> float:
+        """From when the first quarter is done, by which time every actor has started."""
+        job = Job(restorer.name, restorer.sha256, Options())
+        tasks = [task for task in plan(job, source, source.parent / name) if isinstance(task, Task)]
+        outputs = [report.output for report in run(tasks) if isinstance(report, Outcome)]
+        ends = sorted(Path(output.path).stat().st_mtime for output in outputs if output)
+        steady = ends[len(ends) // 4 :]
+        return (len(steady) - 1) / (steady[-1] - steady[0])
+
+    local = photos_per_s("local", in_process(restorer))
+    connect(None)
+    from clearway.cluster.restore import on_cluster
+
+    on_ray = photos_per_s("ray", on_cluster(restorer, None))
+    return f"{local:.1f} photos/s in process, {on_ray:.1f} on Ray: {on_ray / local:.0%} (target 85%)"
+
+
+SECTIONS: dict[str, Callable[[Path], str]] = {f.__name__: f for f in (files, length, large, rerun, cluster)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    chosen = parser.parse_args().sections or list(SECTIONS)
+    if not set(chosen) <= set(SECTIONS):
+        parser.error(f"the sections are {', '.join(SECTIONS)}")
+    for section in chosen:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(SECTIONS[section](Path(scratch)), flush=True)
