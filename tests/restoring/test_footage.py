@@ -211,3 +211,21 @@ def test_real_footage_keeps_its_times_and_sound(cli, media, public_data, tmp_pat
     cli("restore", file, tmp_path / "b.mp4", "--region", "0,0,16,16")
     assert [f.time for f in media.frames(tmp_path / "b.mp4")] == [f.time for f in media.frames(file)]
     assert np.array_equal(media.sound(tmp_path / "b.mp4")[1], media.sound(file)[1])
+
+
+@pytest.mark.usefixtures("idle_model")
+def test_a_recording_that_starts_between_keyframes(cli, media, tmp_path):
+    file = media.video(tmp_path / "a.h264", 40, max_b_frames=0, options={"x264-params": "scenecut=0"})
+    with av.open(file) as container:
+        file.write_bytes(b"".join(bytes(packet) for packet in list(container.demux())[10:]))
+    cli("restore", file, tmp_path / "b.mp4")
+    assert [each["frame"] for each in media.record(tmp_path / "b.mp4")["damaged_frames"]] == list(range(6))
+    assert np.diff([frame.time for frame in media.frames(tmp_path / "b.mp4")]) == pytest.approx([0.04] * 23)
+
+
+@pytest.mark.usefixtures("idle_model")
+def test_tags_that_are_not_utf8(cli, media, tmp_path):
+    file = media.video(tmp_path / "a.avi", 2, tags={"title": "Kamera Sud"})
+    file.write_bytes(file.read_bytes().replace(b"Sud", b"S\xfcd"))
+    assert cli("restore", file, tmp_path / "b.avi").status == 0
+    assert b"Kamera S\xfcd" in (tmp_path / "b.avi").read_bytes()

@@ -33,15 +33,15 @@ def plan(job: Job, source: Location, destination: Location) -> list[Task | Outco
 
 def plan_file(job: Job, source: Location, destination: Location) -> Task:
     format = job.options.format
-    if destination.is_dir() or not destination.suffix:
+    if (
+        destination.is_dir()
+        or not destination.suffix
+        or (format and destination.suffix not in MEDIA_SUFFIXES)
+    ):
         target = destination / posixpath.basename(target_name(source.name, format))
     else:
-        if (
-            format
-            and target_name(destination.name, format) != destination.name
-            and destination.suffix != ".png"
-        ):
-            raise ClearwayError(f"--format {format[1:]} does not agree with the name {destination.name}")
+        if target_name(destination.name, format) != destination.name:
+            raise ClearwayError(f"--format does not agree with the name {destination.name}")
         if destination.suffix != source.suffix and destination.suffix not in VIDEO_SUFFIXES - set(CONTAINERS):
             job = replace(job, options=replace(job.options, format=format or destination.suffix))
         target = destination

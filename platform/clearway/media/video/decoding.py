@@ -1,5 +1,6 @@
 """Decodes a segment, and accounts for every frame in it: whole, damaged or lost."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -40,6 +41,7 @@ def decode(segment: Segment) -> Iterator[Frame]:
     # Where each frame has a time of its own, those after a lost one keep their numbers.
     places = {time: place for place, time in enumerate(times)} if len(timed) == len(times) else {}
     free = dict.fromkeys(range(len(times)))
+    passed = 0
     following, in_fields = times[0], False
     for picture in pictures(decoder, segment.packets):
         if picture.pts is None:
@@ -49,7 +51,11 @@ def decode(segment: Segment) -> Iterator[Frame]:
         following = time + packet.duration  # frames that are not shown count too
         if not waiting.pop(picture.pts, None):
             continue
-        place = places[packet.time] if places else next(iter(free))
+        if packet.is_key:  # what was coded before a keyframe is shown before it, or never
+            passed = sum(at < picture.pts for at in waiting)
+        place = (
+            places[packet.time] if places else next(itertools.islice(free, min(passed, len(free) - 1), None))
+        )
         del free[place]
         in_fields = in_fields or picture.interlaced_frame
         resized = (picture.width, picture.height) != first_size

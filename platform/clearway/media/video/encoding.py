@@ -15,7 +15,7 @@ from clearway.media.video.decoding import Frame
 from clearway.media.video.parts import Entry, PartWriter
 from clearway.media.video.segments import COLOUR_TAGS
 
-H264_QP = 12
+H264_QP = 14
 VP9_QUANTISER = 6
 THREADS = 2
 """The encoder works beside the model. The count is fixed because it changes the encoder's choices."""
