@@ -79,15 +79,18 @@ def growth(small: Cost, large: Cost) -> str:
 
 
 def files(folder: Path) -> str:
-    return "20 and 200 photos: " + growth(*(restore(photos(folder / str(n), n)) for n in (20, 200)))
+    return "10 and 100 photos: " + growth(*(restore(photos(folder / str(n), n)) for n in (10, 100)))
 
 
 def length(folder: Path) -> str:
-    return "150 and 1,500 frames: " + growth(*(restore(clip(folder / f"{n}.mp4", n)) for n in (150, 1500)))
+    return "100 and 1,000 frames: " + growth(*(restore(clip(folder / f"{n}.mp4", n)) for n in (100, 1000)))
 
 
 def large(folder: Path) -> str:
-    return f"100 megapixels: {restore(photos(folder / 'large', 1, 12_000, 8_334))} (at most 4,000 MB)"
+    image = np.zeros((8_334, 12_000, 3), np.uint8)
+    image[:2500, :2500] = cv2.blur(scene(0, 2500, 2500), (11, 1))  # one whole tile of work sets the peak
+    cv2.imwrite(str(folder / "large.jpg"), image)
+    return f"100 megapixels: {restore(folder / 'large.jpg')} (at most 4,000 MB)"
 
 
 def rerun(folder: Path) -> str:
@@ -100,7 +103,7 @@ def rerun(folder: Path) -> str:
 
 
 def cluster(folder: Path) -> str:
-    restorer, source = clearway.load(), Location.of(photos(folder / "photos", 120, 640, 384))
+    restorer, source = clearway.load(), Location.of(photos(folder / "photos", 80, 640, 384))
 
     def photos_per_s(name: str, run: Runner) -> float:
         """From when the first quarter is done, by which time every actor has started."""

@@ -1,6 +1,7 @@
 """The stages of a restore on Ray Data, with a pool of actors that hold the model."""
 
 import pickle
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,9 @@ from clearway.restoring.tasks import Task
 
 IMAGES_PER_BLOCK = 8
 RETRIES = 3
+
+# Ray has no other way yet to bound retries, and one video is rightly one input.
+warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated|The maximum number of concurrent tasks")
 
 Batch = dict[str, Any]
 """One row that holds a list. Each is a block of its own, and so can go to any actor."""
