@@ -22,7 +22,7 @@ class Progress:
         if not self.bar.console.is_terminal and time.monotonic() - self.logged_at > LOG_INTERVAL_S:
             self.logged_at, task = time.monotonic(), self.bar.tasks[0]
             total = f"/{task.total:.0f}" if task.total else ""
-            say(f"{self.title} {task.completed:.0f}{total} {note}")
+            say(f"{self.title} {round(task.completed, 2):g}{total} {note}")
 
 
 def say(message: str) -> None:

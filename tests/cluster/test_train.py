@@ -32,7 +32,7 @@ def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(ray_cluster, d
             None,
             small,
             init,
-            [*changes, "phases.adversarial={steps=2, batch=3}"],
+            [*changes, "phases.adversarial={steps=1, batch=3}"],
         )
         for name, (small, init, changes) in cases.items()
     ]

@@ -94,7 +94,7 @@ def test_a_bad_file_is_named_and_left_out_of_every_row(folders, save, cli, evalu
         ("in sharp --model few", "few has no image for"),
         ("in sharp --model lo", "bicubic, l0"),
         ("in sharp --model wiener", "--motion LENGTH,ANGLE"),
-        ("in sharp --model wiener --motion 9,nan", "like 9,0"),
+        ("in sharp --model wiener --motion 9,nan", "LENGTH,ANGLE"),
         ("in sharp --model l0 --motion 9,0", "no use without"),
         ("in sharp --boxes b.csv", "--train-images"),
         ("in sharp --report sharp/a.png", ".html"),

@@ -1,17 +1,14 @@
 """`clearway evaluate`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from clearway.cli.options import Device
 from clearway.errors import ClearwayError
 
-if TYPE_CHECKING:
-    from clearway.motion import Motion
 
-LONGEST_MOTION_PX = 500
 
 
 def evaluate(
@@ -70,6 +67,7 @@ def evaluate(
     from clearway.evaluation.task import Task
     from clearway.media.storage import Location
     from clearway.media.tables import read_boxes
+    from clearway.restoring.options import parse_motion
 
     page = Location.of(report) if report else None
     if page and page.suffix not in (".html", ".htm"):
@@ -97,17 +95,3 @@ def evaluate(
         page.write_bytes(gallery.html(result, inputs, targets).encode())
     if result.failures:
         raise Exit(1)
-
-
-def parse_motion(text: str) -> "Motion":
-    from clearway.motion import Motion
-
-    try:
-        length, angle = map(float, text.split(","))
-    except ValueError:
-        length = angle = 0
-    if not (1 <= length <= LONGEST_MOTION_PX and abs(angle) <= 360):
-        raise ClearwayError(
-            f"--motion takes a length of 1 to {LONGEST_MOTION_PX} pixels and an angle, like 9,0; not '{text}'"
-        )
-    return Motion(length, angle)

@@ -50,7 +50,7 @@ class ModelActor:
         self.worker = stages.Worker(Restorer(generator, name, sha256, device))
 
     def __call__(self, batch: Batch) -> Batch:
-        return packed([done for event in unpacked(batch) for done in self.worker.restore(event)])
+        return packed(list(self.worker.restore_all(unpacked(batch))))
 
 
 def blocks(tasks: list[Task], actors: int) -> Iterator[list[Task]]:

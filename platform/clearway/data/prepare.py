@@ -55,7 +55,7 @@ class Preparation:
             raise ClearwayError(f"{folder} holds other files; give a new folder for the dataset")
         sources = find_sources(roots, degraded)
         if validation:
-            inside = [s for s in sources if f"{s.sharp}/".startswith(f"{validation}/")]
+            inside = [s for s in sources if s.sharp.resolved().is_within(validation.resolved())]
             apart = [] if inside else find_sources([validation])
             if apart and bool(apart[0].degraded) != bool(sources[0].degraded):
                 raise ClearwayError(

@@ -9,6 +9,7 @@ from clearway.errors import ClearwayError
 from clearway.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from clearway.media.storage import Location
 from clearway.media.tables import boxes_by_image, read_boxes
+from clearway.progress import say
 
 SHARP = "sharp"
 BLURRED = ("blur", "blurred", "blur_gamma")
@@ -101,7 +102,12 @@ def key(file: Location, root: Location) -> str:
 
 def with_boxes(sources: list[Source], table: Location) -> list[Source]:
     names = [source.name for source in sources]
-    boxes = boxes_by_image(read_boxes(table), names)
+    rows = read_boxes(table)
+    boxes = boxes_by_image(rows, names, partial=True)
+    if not (used := sum(map(len, boxes.values()))):
+        raise ClearwayError(f"No box in {table} names one of the images, which have names like {names[0]!r}")
+    if used < len(rows):
+        say(f"{len(rows) - used} of the {len(rows)} boxes in {table} name other images, and are left out")
     return [
         replace(source, boxes=tuple((b.x, b.y, b.w, b.h) for b in boxes.get(name, [])))
         for source, name in zip(sources, names, strict=True)

@@ -85,8 +85,11 @@ def parse_box(header: list[str], cells: list[str], separator: str, origin: str) 
     return Box(row["file"], x, y, w, h, row.get("text") or None, row.get("label") or None, origin)
 
 
-def boxes_by_image(boxes: list[Box], names: list[str]) -> dict[str, list[Box]]:
-    """For each of `names`, which are relative paths, its boxes. A box may leave out the suffix."""
+def boxes_by_image(boxes: list[Box], names: list[str], partial: bool = False) -> dict[str, list[Box]]:
+    """For each of `names`, which are relative paths, its boxes. A box may leave out the suffix.
+
+    With `partial`, the table may also cover other images.
+    """
     index = defaultdict(list)
     for name in names:
         for key in enumerate(spellings(name, posixpath.splitext(name)[0])):
@@ -104,6 +107,8 @@ def boxes_by_image(boxes: list[Box], names: list[str]) -> dict[str, list[Box]]:
         match index.get(next(keys, (0, "")), []):
             case [name]:
                 found[name].append(box)
+            case [] if partial:
+                pass
             case []:
                 example = f"; names are relative to the folder, like {names[0]!r}" if names else ""
                 raise ClearwayError(f"{box.origin}: no image is named {box.file!r}{example}")

@@ -45,7 +45,7 @@ class Vgg(nn.Module):
 
 class VggSettings(Settings):
     depth: Literal[16, 19] = 19
-    layer: str = Field("relu3_3", pattern=r"^relu[1-5]_[1-4]$")
+    layer: str = Field(default="relu3_3", pattern=r"^relu[1-5]_[1-4]$")
     divisor: PositiveFloat = 1
 
     def build(self) -> Vgg:

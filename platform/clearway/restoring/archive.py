@@ -83,8 +83,7 @@ def restore_archive(job: Job, source: Location, destination: Location, run: Runn
 
 def in_process(restorer: Restorer) -> Runner:
     def run(tasks: list[Task]) -> Reports:
-        worker = stages.Worker(restorer)
-        events = (done for task in tasks for event in stages.split(task) for done in worker.restore(event))
+        events = stages.Worker(restorer).restore_all(event for task in tasks for event in stages.split(task))
         with ThreadPoolExecutor(1) as joiner:
             yield from with_joins(events, lambda video: joiner.submit(stages.join, video))
 

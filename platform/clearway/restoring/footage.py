@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import BinaryIO
 
+import numpy as np
+
 from clearway.media.images import Picture, png
 from clearway.media.orientation import of_display_matrix, upright
 from clearway.media.video.colour import Converter, bits_of
-from clearway.media.video.decoding import decode
+from clearway.media.video.decoding import Frame, decode
 from clearway.media.video.encoding import Encoder
 from clearway.media.video.parts import Entry, PartWriter
 from clearway.media.video.segments import Segment
 from clearway.restoring.options import Options
+from clearway.restoring.overlap import overlapped
 from clearway.restoring.records import notice
 from clearway.restoring.rendering import render
-from clearway.restoring.restorer import Restorer
+from clearway.restoring.restorer import Restored, Restorer
 
 
 def restore_segment(
@@ -24,20 +27,25 @@ def restore_segment(
     part, converter = PartWriter(sink), Converter()
     encoder = Encoder(part, codec, options.lossless, segment.track.rate)
     orientation = of_display_matrix(segment.track.display_matrix)
-    for frame in decode(segment):
-        seconds = segment.seconds(frame.time)
-        if not options.spans(seconds, seconds):
-            continue
-        entry = Entry(frame.number, frame.time, frame.duration, seconds, frame.is_damaged)
-        if frame.picture is None:
+
+    def wanted() -> Iterator[tuple[Frame, np.ndarray | None]]:
+        for frame in decode(segment):
+            if options.spans(segment.seconds(frame.time), segment.seconds(frame.time)):
+                yield frame, None if frame.picture is None else converter.pixels(frame.picture)
+
+    def restore(item: tuple[Frame, np.ndarray | None]) -> tuple[Frame, np.ndarray | None, Restored | None]:
+        frame, before = item
+        if frame.picture is None or before is None:
+            return frame, None, None
+        return frame, before, render(restorer, before, orientation, options, frame.picture.interlaced_frame)
+
+    for frame, before, restored in overlapped(restore, wanted()):
+        entry = Entry(frame.number, frame.time, frame.duration, segment.seconds(frame.time), frame.is_damaged)
+        if frame.picture is None or before is None or restored is None:
             part.add(entry)
             continue
-        before = converter.pixels(frame.picture)
-        restored = render(restorer, before, orientation, options, frame.picture.interlaced_frame)
-        entry.blur, entry.source_bits = (
-            asdict(restored.blur) if restored.blur else None,
-            bits_of(frame.picture),
-        )
+        entry.blur = asdict(restored.blur) if restored.blur else None
+        entry.source_bits = bits_of(frame.picture)
         if codec == "png":
             still = Picture(upright(restored.image, orientation))
             part.add(replace(entry, data=png.encode(still, notice(restorer.sha256))))

@@ -57,7 +57,7 @@ def parse_region(text: str) -> Region:
 
 
 def parse_motion(text: str) -> Motion:
-    if not re.fullmatch(r"\d+\.?\d*, *[-+]?\d+\.?\d*", text):
+    if not re.fullmatch(r"\d{1,3}(\.\d*)?, *[-+]?\d+\.?\d*", text):
         raise ClearwayError(
             f"--motion takes LENGTH,ANGLE in pixels and degrees, such as 15,-10, not '{text}'"
         )

@@ -5,8 +5,10 @@
 Only `restore` needs the model. A stage never raises for a file: it gives a failed Outcome instead.
 """
 
+import functools
 import hashlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 
 from clearway.errors import ClearwayError
@@ -19,6 +21,7 @@ from clearway.media.video.source import NotVideo, looks_like_video, open_video
 from clearway.restoring.assembly import Video, assemble, remarks_on
 from clearway.restoring.footage import restore_segment
 from clearway.restoring.ledger import Ledger
+from clearway.restoring.overlap import overlapped
 from clearway.restoring.records import Findings, FoundBlur, Record
 from clearway.restoring.restorer import Restorer
 from clearway.restoring.stills import restore_image
@@ -119,6 +122,16 @@ class Worker:
     def __init__(self, restorer: Restorer) -> None:
         self.restorer = restorer
         self.failed: Task | None = None
+
+    def restore_all(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Stills overlap with each other, and a segment's frames do within `restore_segment`."""
+
+        def at_once(still: Event) -> Iterable[Event]:
+            return list(self.restore(still))
+
+        for are_stills, run in itertools.groupby(events, lambda event: isinstance(event, Still)):
+            each = functools.partial(overlapped, at_once) if are_stills else functools.partial(map, self.restore)
+            yield from itertools.chain.from_iterable(each(run))
 
     def restore(self, event: Event) -> Iterator[Event]:
         try:

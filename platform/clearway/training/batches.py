@@ -83,6 +83,6 @@ class Chunks:
 def local_batches(chunks: Chunks, device: torch.device) -> Iterator[Batch]:
     """Beside a GPU, the idle cores draw ahead."""
     processes = 0 if device.type == "cpu" else min((os.cpu_count() or 1) - 1, 16)
-    for chunk in DataLoader(chunks, None, num_workers=processes, pin_memory=device.type == "cuda"):  # type: ignore[arg-type, var-annotated]
+    for chunk in DataLoader(chunks, None, num_workers=processes, pin_memory=device.type == "cuda"):  # type: ignore[arg-type]
         for start in range(0, len(chunk["degraded"]), chunks.rows_per_step):
             yield {column: rows[start : start + chunks.rows_per_step] for column, rows in chunk.items()}

@@ -16,7 +16,7 @@ class Learner:
         self.weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self.shared: nn.Module = network
         if distributed.is_initialized() and distributed.get_world_size() > 1:
-            self.shared = nn.parallel.DistributedDataParallel(network, broadcast_buffers=False)
+            self.shared = nn.parallel.DistributedDataParallel(network, forward_sync_buffers=False)
         # A layer that makes the output should not have all its directions moved equally.
         muon = settings.kind == "muon"
         matrices = {n: w for n, w in self.weights.items() if muon and w.ndim > 1 and "head" not in n}

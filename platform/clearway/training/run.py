@@ -42,7 +42,7 @@ class Run:
         source, folder = Location.of(data), Location.of(out)
         if (source / MANIFEST).exists():
             dataset = Dataset.open(source)
-        elif f"{folder}/".startswith(f"{source}/"):
+        elif folder.resolved().is_within(source.resolved()):
             raise ClearwayError(
                 f"--out lies inside {source}, so a run's pictures would become its training data"
             )

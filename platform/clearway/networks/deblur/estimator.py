@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from clearway.networks.contract import Prediction
 from clearway.networks.deblur.colour import light_of, luma
-from clearway.networks.deblur.spectra import MOTIONS, TILE_PX, roughness, square
+from clearway.networks.deblur.spectra import MOTIONS, TILE_PX, roughness, square, waves
 from clearway.networks.layers import zeroed
 
 LAG_PX = 24
@@ -44,6 +44,8 @@ class Estimator(nn.Module):
     rays: Tensor
     places: Tensor
     lags: Tensor
+    down: Tensor
+    across: Tensor
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
@@ -57,7 +59,11 @@ class Estimator(nn.Module):
         angle = torch.arange(ANGLES)[:, None] * torch.pi / ANGLES
         reach = torch.arange(RADII) / LAG_PX
         dx, dy = MOTIONS.T
+        down, across = waves(LAG_PX)
+        mirrored = torch.tensor([1, *[2] * (TILE_PX // 2 - 1), 1] * 2)  # the spectrum's missing half
         constants = {
+            "down": down.T.contiguous(),
+            "across": (across * mirrored).T.contiguous() / TILE_PX**2,
             "window": square(torch.hann_window(TILE_PX).sqrt()),
             "whitening": 1 / (roughness() + 0.02),
             "rays": torch.stack([reach * angle.cos(), 2 * reach * angle.sin() - 1], 2),
@@ -69,11 +75,12 @@ class Estimator(nn.Module):
 
     def forward(self, tiles: Tensor) -> Prediction:
         """The training view, on RGB or grey tiles."""
-        return Prediction(motion_logits=self.logits(light_of(luma(tiles))[:, 0]))
+        light = light_of(luma(tiles))[:, 0]
+        return Prediction(motion_logits=self.logits(edges_of(light), light.mean((1, 2))))
 
-    def logits(self, light: Tensor) -> Tensor:
-        """N × TILE_PX × TILE_PX linear luma to N × len(MOTIONS)."""
-        cepstra, level = self.cepstra(light)
+    def logits(self, edges: Tensor, brightness: Tensor) -> Tensor:
+        """N × len(MOTIONS), from the edges and the mean of N tiles of linear luma."""
+        cepstra, level = self.cepstra(edges, brightness)
         rays = sample(cepstra, self.rays).permute(0, 2, 1, 3).flatten(2)
         x = self.read(torch.cat([rays, level.expand(-1, ANGLES, 1)], 2)) + self.direction.view(ANGLES, -1)
         polar = self.lengths(self.turns(x)).float().unflatten(2, (2, RADII)).transpose(1, 2)
@@ -81,19 +88,32 @@ class Estimator(nn.Module):
         broad, trust = sample(half_turn, self.places[None])[:, :, 0].unbind(1)
         return broad + (1 + trust) * self.dip_head(cepstra).flatten(1)[:, self.lags] + self.prior
 
-    def cepstra(self, light: Tensor) -> tuple[Tensor, Tensor]:
+    def cepstra(self, edges: Tensor, brightness: Tensor) -> tuple[Tensor, Tensor]:
         """The short lags of two compressions of the power spectrum, and the log of its level."""
-        around = light[:, 2:, 1:-1] + light[:, :-2, 1:-1] + light[:, 1:-1, 2:] + light[:, 1:-1, :-2]
-        edges = F.pad(4 * light[:, 1:-1, 1:-1] - around, (1, 1, 1, 1))
         spectrum = torch.fft.rfft2(edges * self.window)
-        power = (spectrum.real**2 + spectrum.imag**2) * self.whitening
+        power = torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag).mul_(self.whitening)
         level = power.mean((1, 2), keepdim=True) + 1e-10
-        power = power / level
-        compressed = torch.stack([(power + 0.03).log(), power.sqrt()], 1)
-        # A real input makes the first transform a half one, and only the short lags go on to the second.
-        lags = torch.fft.irfft(torch.fft.ihfft(compressed, dim=2)[:, :, :RADII], TILE_PX)
-        cepstra = torch.asinh(30 * torch.cat([lags[..., -LAG_PX:], lags[..., :RADII]], 3))
-        return cepstra, 0.3 * (level / (light.mean((1, 2), keepdim=True) + 1e-3) ** 2).log()
+        power /= level
+        with torch.autocast(edges.device.type, enabled=False):
+            rows = torch.stack([self.down @ (power + 0.03).log_(), self.down @ power.sqrt_()], 1)
+            lags = 30 * rows.view(len(edges), 2, RADII, -1) @ self.across
+        # asinh, written out because PyTorch's is not vectorised
+        cepstra = (lags.abs() + (lags.square() + 1).sqrt()).log_().copysign_(lags)
+        return cepstra, 0.3 * (level / (brightness.view(-1, 1, 1) + 1e-3) ** 2).log()
+
+
+def edges_of(light: Tensor) -> Tensor:
+    """The Laplacian, which flattens a photo's spectrum enough for a window not to smear it."""
+    edges = torch.zeros_like(light)
+    inner = torch.mul(light[..., 1:-1, 1:-1], 4, out=edges[..., 1:-1, 1:-1])
+    for neighbour in (
+        light[..., 2:, 1:-1],
+        light[..., :-2, 1:-1],
+        light[..., 1:-1, 2:],
+        light[..., 1:-1, :-2],
+    ):
+        inner -= neighbour
+    return edges
 
 
 def sample(maps: Tensor, points: Tensor) -> Tensor:

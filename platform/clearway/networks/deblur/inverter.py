@@ -2,19 +2,37 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from clearway.motion import GAMMA, arc, path_kernel
 from clearway.networks.deblur.colour import light_of
-from clearway.networks.deblur.spectra import MOTIONS, REACH_PX, TILE_PX, roughness, square
+from clearway.networks.deblur.spectra import MOTIONS, REACH_PX, TILE_PX, roughness, square, waves
 
 RADIUS_PX = REACH_PX // 2 + 1
-SPAN_PX = 4 * RADIUS_PX + 1
 LIGHT_NOISE = (0.02, 0.002)
 STORED_NOISE = 0.0003
 CHROMA_NOISE = 0.05
 LUMA_CORRECTIONS = len(LIGHT_NOISE) + 1
+
+
+class Expectation(nn.Module):
+    """The mean transfer function of symmetric kernels, one for each of MOTIONS, under a belief."""
+
+    halves: Tensor
+    down: Tensor
+    across: Tensor
+
+    def __init__(self, kernels: Tensor) -> None:
+        super().__init__()
+        reach = kernels.shape[1] // 2
+        halves = kernels[:, reach:] * torch.tensor([1, *[2] * reach])[:, None]
+        for name, constant in zip(("halves", "down", "across"), (halves, *waves(reach)), strict=True):
+            self.register_buffer(name, constant, persistent=False)
+
+    def forward(self, belief: Tensor) -> Tensor:
+        with torch.autocast(belief.device.type, enabled=False):
+            rows = torch.tensordot(belief, self.halves, 1) @ self.across
+            return self.down @ rows.view(len(belief), 1, self.down.shape[1], -1)
 
 
 class Inverter(nn.Module):
@@ -25,8 +43,6 @@ class Inverter(nn.Module):
     so there are several results for the refiner to choose among.
     """
 
-    kernels: Tensor
-    echoes: Tensor
     roughness: Tensor
     taper: Tensor
 
@@ -36,17 +52,17 @@ class Inverter(nn.Module):
         # H² is the transform of the kernel's autocorrelation, so both means are taken over small
         # tables of pixels, not over large ones of frequencies.
         power = torch.fft.rfft2(kernels, s=(64, 64)).abs() ** 2
-        echoes = torch.fft.irfft2(power).roll((2 * RADIUS_PX,) * 2, (1, 2))[:, :SPAN_PX, :SPAN_PX]
+        span = 4 * RADIUS_PX + 1
+        echoes = torch.fft.irfft2(power).roll((span // 2, span // 2), (1, 2))[:, :span, :span]
+        self.mean, self.power = Expectation(kernels), Expectation(echoes)
         ramp = torch.hann_window(TILE_PX)[:60:5]
         taper = square(torch.cat([ramp, torch.ones(TILE_PX - 2 * len(ramp)), ramp.flip(0)]))
-        constants = {"kernels": kernels, "echoes": echoes, "roughness": roughness(), "taper": taper}
-        for name, constant in constants.items():
-            self.register_buffer(name, constant.contiguous(), persistent=False)
+        self.register_buffer("roughness", roughness(), persistent=False)
+        self.register_buffer("taper", taper, persistent=False)
 
     def forward(self, luma: Tensor, chroma: Tensor, belief: Tensor) -> tuple[Tensor, Tensor]:
         """What to add to each luma tile (LUMA_CORRECTIONS choices) and to its half-size chroma."""
-        with torch.autocast(luma.device.type, enabled=False):
-            mean, power = (expected_transfer(belief, table) for table in (self.kernels, self.echoes))
+        mean, power = self.mean(belief), self.power(belief)
 
         def excess(noise: float) -> Tensor:
             penalty = noise * self.roughness
@@ -61,12 +77,6 @@ class Inverter(nn.Module):
         low = excess(CHROMA_NOISE)[..., : quarter + 1]
         low = torch.cat([low[:, :, :quarter], low[:, :, -quarter:]], 2)
         return torch.cat(corrections, 1).clamp_(-1, 1), filtered(spectrum(chroma, self.taper[::2, ::2]), low)
-
-
-def expected_transfer(belief: Tensor, table: Tensor) -> Tensor:
-    side = table.shape[-1]
-    mean = F.pad(torch.tensordot(belief, table, 1), (0, TILE_PX - side) * 2)
-    return torch.fft.rfft2(mean.roll((-(side // 2),) * 2, (1, 2))).real[:, None].contiguous()
 
 
 def spectrum(tiles: Tensor, taper: Tensor) -> Tensor:

@@ -1,9 +1,7 @@
 """Clearway's own deblurrer: estimate the motion of each tile, invert it, and refine the result."""
 
-from collections.abc import Iterator
 from typing import Literal
 
-import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -13,9 +11,11 @@ from torch import Tensor, nn
 from clearway.errors import ClearwayError
 from clearway.motion import Motion
 from clearway.networks.contract import Generator, Prediction
-from clearway.networks.deblur.colour import chroma, light_of, luma, rgb_of
+from clearway.networks.deblur import lattice
+from clearway.networks.deblur.colour import chroma, luma, rgb_of
 from clearway.networks.deblur.estimator import Estimator
 from clearway.networks.deblur.inverter import LUMA_CORRECTIONS, Inverter
+from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, tiles_of, trim
 from clearway.networks.deblur.refiner import Refiner
 from clearway.networks.deblur.spectra import (
     MOTIONS,
@@ -25,21 +25,13 @@ from clearway.networks.deblur.spectra import (
     motion_distance,
     square,
 )
+from clearway.networks.deblur.survey import survey
 from clearway.settings import Settings
-
-CELL_PX = 64
-"""The image is a grid of cells. Each is judged by the tile that is centred on it."""
-BORDER_PX = (TILE_PX - CELL_PX) // 2
-RIM_PX = 16
-"""The edge of a tile, where the inversion rings and is not used."""
-TILES_AT_ONCE = 16
-NEIGHBOUR_VOTE = 0.15
-MOVING = 0.5
 
 
 class Deblurrer(Generator):
-    multiple = CELL_PX
-    context_px = 3 * CELL_PX
+    multiple = 2 * STEP_PX
+    context_px = 256
     tile_px = 2048
     rim_px = RIM_PX
     alike: Tensor
@@ -60,7 +52,7 @@ class Deblurrer(Generator):
         """Restores each TILE_PX crop, less its rim."""
         y, c = luma(tiles), chroma(tiles)
         with torch.no_grad():
-            y_fix, c_fix = self.inverter(y, c, self.estimator.logits(light_of(y)[:, 0]).softmax(1))
+            y_fix, c_fix = self.inverter(y, c, self.estimator(y).motion_logits.float().softmax(1))
         change = self.refiner(
             trim(y, RIM_PX), trim(c, RIM_PX // 2), trim(y_fix, RIM_PX), trim(c_fix, RIM_PX // 2)
         )
@@ -75,75 +67,57 @@ class Deblurrer(Generator):
             raise ClearwayError(f"crops.size_px must be {TILE_PX} for this generator, not {size_px}")
 
     def restore(self, image: Tensor, motion: Motion | None = None) -> tuple[Tensor, Tensor]:
-        """Only cells that seem to move are worked on. Away from them the image is returned as it is."""
+        """Only tiles that seem to move are worked on. Away from them the image is returned as it is."""
         y = F.pad(luma(image), (BORDER_PX,) * 4, mode="replicate")
-        grid = (image.shape[2] // CELL_PX, image.shape[3] // CELL_PX)
-        belief = self.given(motion).expand(*grid, -1) if motion else self.estimate(y)
-        moving = belief[..., 0] < 1 - MOVING
-        best = belief[..., 1:].argmax(2) + 1
-        confidence = (belief * self.alike[best]).sum(2, keepdim=True)
-        cells = torch.cat([self.motions[best], confidence], 2) * moving[..., None]
+        belief = (
+            self.given(motion).expand(*tiles_of(y).shape[:2], -1) if motion else survey(self.estimator, y)
+        )
+        moving = belief.sum(2) > 0
+        best = belief[::2, ::2].argmax(2)
+        confidence = (belief[::2, ::2] * self.alike[best]).sum(2, keepdim=True)
+        cells = torch.cat([self.motions[best], confidence], 2)
         if not moving.any():
             return image, cells
-
         c = F.pad(chroma(image), (BORDER_PX // 2,) * 4, mode="replicate")
-        y_fix, c_fix, weight = self.invert(y, c, belief, moving)
-        restored = F.pad(image, (BORDER_PX,) * 4)
-        for top, left, bottom, right in boxes(moving):
-            full = np.s_[..., top:bottom, left:right]
-            half = np.s_[..., top // 2 : bottom // 2, left // 2 : right // 2]
-            change = rgb_of(*self.refiner(y[full], c[half], y_fix[full], c_fix[half]))
-            restored[full].addcmul_(change, weight[full])
-            weight[full] = 0  # boxes may overlap
-        return trim(restored, BORDER_PX), cells
+        return self.refine(image, moving, y, c, *self.invert(y, c, belief, moving)), cells
 
     def given(self, motion: Motion) -> Tensor:
         if not 0 <= motion.length_px <= REACH_PX:
             raise ClearwayError(f"This model undoes motion of up to {REACH_PX} px, not {motion.length_px:g}")
-        return belief_around(self.motions.new_tensor([motion.vector]))
-
-    def estimate(self, y: Tensor) -> Tensor:
-        """Rows × columns × len(MOTIONS). Neighbouring tiles overlap, and mostly move alike, so they vote."""
-        tiles = tiles_of(light_of(y))[:, :, 0]
-        logits = torch.stack([self.estimator.logits(row) for row in tiles]).log_softmax(2)
-        around = F.avg_pool2d(logits.softmax(2).permute(2, 0, 1), 3, 1, 1, count_include_pad=False)
-        return (logits + NEIGHBOUR_VOTE * (around.permute(1, 2, 0) + 1e-4).log()).softmax(2)
+        return belief_around(self.motions.new_tensor([motion.vector])) * (motion.length_px >= 1)
 
     def invert(self, y: Tensor, c: Tensor, belief: Tensor, moving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The moving tiles' corrections, blended, and the share that those tiles have in each pixel."""
+        """The windowed sums of the moving tiles' corrections to luma and chroma, and of their windows."""
         y_fix, c_fix = y.new_zeros(1, LUMA_CORRECTIONS, *y.shape[2:]), torch.zeros_like(c)
-        weight = torch.zeros_like(y)
-        window = self.window
-        half_window = F.avg_pool2d(window[None], 2)
-        y_tiles, c_tiles = tiles_of(y), tiles_of(c, 2)
-        for places in moving.nonzero().split(TILES_AT_ONCE):
-            at = tuple(places.T)
-            fixes = zip(places.tolist(), *self.inverter(y_tiles[at], c_tiles[at], belief[at]), strict=True)
-            for (row, column), luma_fix, chroma_fix in fixes:
-                tiles_of(y_fix)[row, column].addcmul_(luma_fix, window)
-                tiles_of(c_fix, 2)[row, column].addcmul_(chroma_fix, half_window)
-                tiles_of(weight)[row, column].add_(window)
-        total = weight + 1e-6
-        return y_fix / total, c_fix / F.avg_pool2d(total, 2), weight.clamp_(max=0.5).mul_(2)
+        weight, half_window = torch.zeros_like(y), F.avg_pool2d(self.window[None], 2)
+        y_sums, c_sums, weights = tiles_of(y_fix), tiles_of(c_fix, 2), tiles_of(weight)
+        for at in lattice.batches(moving):
+            fixes = self.inverter(tiles_of(y)[at], tiles_of(c, 2)[at], belief[at])
+            for row, column, luma_fix, chroma_fix in zip(
+                *(axis.tolist() for axis in at), *fixes, strict=True
+            ):
+                y_sums[row, column].addcmul_(luma_fix, self.window)
+                c_sums[row, column].addcmul_(chroma_fix, half_window)
+                weights[row, column].add_(self.window)
+        return y_fix, c_fix, weight
 
-
-def trim(image: Tensor, margin: int) -> Tensor:
-    return image[..., margin:-margin, margin:-margin]
-
-
-def tiles_of(plane: Tensor, shrink: int = 1) -> Tensor:
-    """A view of a padded 1CHW plane as rows × columns × C overlapping tiles."""
-    size, step = TILE_PX // shrink, CELL_PX // shrink
-    return plane[0].unfold(1, size, step).unfold(2, size, step).permute(1, 2, 0, 3, 4)
-
-
-def boxes(moving: Tensor) -> Iterator[tuple[int, int, int, int]]:
-    """(top, left, bottom, right) of the padded plane around each group of moving cells."""
-    stats = cv2.connectedComponentsWithStats(moving.byte().cpu().numpy())[2]
-    for column, row, columns, rows, _ in stats[1:].tolist():
-        top, left = row * CELL_PX + RIM_PX, column * CELL_PX + RIM_PX
-        reach = 2 * (BORDER_PX - RIM_PX)
-        yield top, left, top + rows * CELL_PX + reach, left + columns * CELL_PX + reach
+    def refine(self, image: Tensor, moving: Tensor, y: Tensor, c: Tensor, *sums: Tensor) -> Tensor:
+        """A tile answers for the four squares of STEP_PX around its centre. The change fades in them."""
+        y_fix, c_fix, weight = sums
+        wanted = F.max_pool2d(F.pad(moving[None, None].float(), (1, 1, 1, 1)), 2, 1)
+        fade = F.interpolate(2 * wanted - 1, scale_factor=STEP_PX, mode="bilinear").clamp_(min=0)
+        restored, squares = image.clone(), wanted[0, 0].bool().cpu().numpy()
+        for box in lattice.boxes(squares):
+            top, left, bottom, right = (STEP_PX * edge for edge in box)
+            up, back, down, on = (RIM_PX * side for side in lattice.continues(squares, box))
+            rows, columns = BORDER_PX + np.array([[top - up, bottom + down], [left - back, right + on]])
+            full = np.s_[..., slice(*rows), slice(*columns)]
+            half = np.s_[..., slice(*rows // 2), slice(*columns // 2)]
+            total = weight[full] + 1e-6
+            change = self.refiner(y[full], c[half], y_fix[full] / total, c_fix[half] / F.avg_pool2d(total, 2))
+            inner = rgb_of(*change)[..., up : up + bottom - top, back : back + right - left]
+            restored[..., top:bottom, left:right].addcmul_(inner, fade[..., top:bottom, left:right])
+        return restored
 
 
 class DeblurrerSettings(Settings):

@@ -7,8 +7,6 @@ from torch import Tensor, nn
 from clearway.networks.deblur.inverter import LUMA_CORRECTIONS
 from clearway.networks.layers import Residual, conv, zeroed
 
-MULTIPLE = 16
-
 
 def blocks(width: int, count: int) -> nn.Sequential:
     def block() -> Residual:

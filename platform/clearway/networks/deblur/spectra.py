@@ -37,3 +37,15 @@ def roughness() -> Tensor:
 
 def square(profile: Tensor) -> Tensor:
     return profile.outer(profile)
+
+
+def waves(reach_px: int) -> tuple[Tensor, Tensor]:
+    """Two factors of cos(ω·lag), for lags up to `reach_px` in the lower half plane.
+
+    Kernels and power spectra are both symmetric, and few lags matter, so a product with these two
+    small matrices is several times faster than an FFT. `down` is TILE_PX frequencies × (dy, cos or sin),
+    and `across` is dx × (cos or sin, half the frequencies).
+    """
+    down = 2 * torch.pi * torch.fft.fftfreq(TILE_PX).outer(torch.arange(reach_px + 1))
+    across = 2 * torch.pi * torch.arange(-reach_px, reach_px + 1).outer(torch.fft.rfftfreq(TILE_PX))
+    return torch.stack([down.cos(), -down.sin()], 2).flatten(1), torch.cat([across.cos(), across.sin()], 1)

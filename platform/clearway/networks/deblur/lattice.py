@@ -1,0 +1,86 @@
+"""Overlapping tiles over an image, STEP_PX apart. Tile (0, 0) is centred on the pixel (STEP_PX, STEP_PX)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch.nn.functional as F
+from torch import Tensor
+
+from clearway.networks.deblur.spectra import TILE_PX
+
+STEP_PX = 32
+BORDER_PX = TILE_PX // 2 - STEP_PX
+"""The padding that a plane needs for its outer tiles."""
+RIM_PX = 16
+"""The edge of a tile, where the inversion rings and is not used."""
+TILES_AT_ONCE = 16
+"""Few enough for their spectra to stay in a CPU's cache."""
+
+Places = tuple[Tensor, ...]
+"""Rows and columns."""
+Box = tuple[int, int, int, int]
+"""Top, left, bottom and right."""
+
+
+def tiles_of(plane: Tensor, shrink: int = 1) -> Tensor:
+    """A view of a padded 1CHW plane as rows × columns × C tiles."""
+    size, step = TILE_PX // shrink, STEP_PX // shrink
+    return plane[0].unfold(1, size, step).unfold(2, size, step).permute(1, 2, 0, 3, 4)
+
+
+def trim(image: Tensor, margin: int) -> Tensor:
+    return image[..., margin:-margin, margin:-margin]
+
+
+def batches(chosen: Tensor) -> Iterator[Places]:
+    if chosen.any():
+        yield from (
+            tuple(places.T) for places in chosen.nonzero().split(1024 if chosen.is_cuda else TILES_AT_ONCE)
+        )
+
+
+def neighbourhood_sum(values: Tensor) -> Tensor:
+    """Over each tile and the eight around it, for rows × columns × anything."""
+    padded = F.pad(values, (0, 0, 1, 1, 1, 1))
+    down = padded[:-2] + padded[1:-1] + padded[2:]
+    return down[:, :-2] + down[:, 1:-1] + down[:, 2:]
+
+
+def grown(chosen: Tensor) -> Tensor:
+    return neighbourhood_sum(chosen[..., None].float())[..., 0] > 0
+
+
+def boxes(wanted: np.ndarray, top: int = 0, left: int = 0) -> list[Box]:
+    """Rectangles that cover the true cells of a grid, cut wherever that saves more than it overlaps."""
+    rows, columns = np.flatnonzero(wanted.any(1)), np.flatnonzero(wanted.any(0))
+    wanted = wanted[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    top, left, (height, width) = top + int(rows[0]), left + int(columns[0]), wanted.shape
+    down, across = (costs_up_to(grid)[:-1] + costs_up_to(grid[::-1])[-2::-1] for grid in (wanted, wanted.T))
+    cheapest = min(down.min(initial=np.inf), across.min(initial=np.inf))
+    if cheapest >= cost(height, width):
+        return [(top, left, top + height, left + width)]
+    if cheapest in down:
+        cut = int(down.argmin()) + 1
+        return boxes(wanted[:cut], top, left) + boxes(wanted[cut:], top + cut, left)
+    cut = int(across.argmin()) + 1
+    return boxes(wanted[:, :cut], top, left) + boxes(wanted[:, cut:], top, left + cut)
+
+
+def costs_up_to(wanted: np.ndarray) -> np.ndarray:
+    """For each row, the cost of one rectangle around the true cells in it and above it."""
+    seen = np.logical_or.accumulate(wanted)
+    height = np.maximum.accumulate(wanted.any(1) * np.arange(1, len(wanted) + 1))
+    return cost(height, wanted.shape[1] - seen.argmax(1) - seen[:, ::-1].argmax(1))
+
+
+def cost(height: Any, width: Any) -> Any:
+    return (height + 0.5) * (width + 0.5)
+
+
+def continues(wanted: np.ndarray, box: Box) -> list[bool]:
+    """On which of its sides a box borders more true cells."""
+    (top, left, bottom, right), padded = box, np.pad(wanted, 1)
+    rows, columns = slice(top + 1, bottom + 1), slice(left + 1, right + 1)
+    sides = (padded[top, columns], padded[rows, left], padded[bottom + 1, columns], padded[rows, right + 1])
+    return [bool(side.any()) for side in sides]
