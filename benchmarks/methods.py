@@ -64,7 +64,8 @@ def train(
         settings = [f"phases.{name}.steps={count}" for name, count in steps.items()]
         settings += ["validate_every=1000000", "checkpoint_every=1000000", *changes]
         train_here(
-            Run.plan(recipe, data, str(out), small=True, init=str(init) if init else None, changes=settings), "cpu"
+            Run.plan(recipe, data, str(out), small=True, init=str(init) if init else None, changes=settings),
+            "cpu",
         )
     return out
 

@@ -5,6 +5,6 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "platform"))
-from clearway.cli.job import train_job
+from clearway.cli.job import run_job
 
-train_job("deblur")
+run_job("train", "deblur")

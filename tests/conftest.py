@@ -74,30 +74,57 @@ class Server:
         self.process.wait()
 
 
-@dataclass
 class Cluster:
-    address: str
-    dashboard: str
+    """A Ray head, and any nodes added to it. Each has a home folder of its own."""
+
+    def __init__(self, cpus, dashboard=True):
+        self.folder = Path(tempfile.mkdtemp(prefix="ray"))  # short, since Ray keeps sockets in it
+        self.nodes, port, jobs = [], free_port(), free_port()
+        self.address, self.dashboard = f"127.0.0.1:{port}", f"http://127.0.0.1:{jobs}"
+        options = [f"--dashboard-port={jobs}"] if dashboard else ["--include-dashboard=false"]
+        self.add_node(cpus, "--head", f"--port={port}", f"--ray-client-server-port={free_port()}", *options)
+
+    def add_node(self, cpus, *options):
+        home, agent = self.folder / f"node{len(self.nodes)}", free_port()
+        home.mkdir()
+        command = [
+            "ray",
+            "start",
+            "--block",
+            f"--num-cpus={cpus}",
+            *(options or [f"--address={self.address}"]),
+        ]
+        command += ["--min-worker-port=0", "--max-worker-port=0", f"--dashboard-agent-listen-port={agent}"]
+        environment = os.environ | {"RAY_TMPDIR": str(self.folder), "HOME": str(home), "HF_HOME": HF_HOME}
+        command.append("--object-store-memory=1000000000")
+        self.nodes.append(Server(command, agent, home / "log", cwd=ROOT, env=environment).start())
+        return self.nodes[-1]
+
+    def stop(self):
+        for node in self.nodes:
+            if node.process.poll() is None:
+                node.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
 def ray_cluster():
-    folder = Path(tempfile.mkdtemp(prefix="ray"))  # short, since Ray keeps sockets in it
-    os.environ["RAY_TMPDIR"] = str(folder)
-    port, dashboard = free_port(), free_port()
-    command = f"ray start --head --block --num-cpus=2 --port={port} --dashboard-port={dashboard}".split()
-    command += ["--min-worker-port=0", "--max-worker-port=0", "--object-store-memory=1000000000"]
-    # Jobs write to the home folder by default, and workers must still find the cached VGG weights.
-    environment = os.environ | {"HOME": str(folder), "HF_HOME": HF_HOME}
-    head = Server(command, dashboard, folder / "head.log", cwd=ROOT, env=environment).start()
-    deadline = time.monotonic() + 120
-    while "Ray runtime started" not in head.log.read_text() and time.monotonic() < deadline:
-        time.sleep(0.2)
-    yield Cluster(f"127.0.0.1:{port}", f"http://127.0.0.1:{dashboard}")
+    cluster = Cluster(cpus=2)
+    os.environ["RAY_TMPDIR"] = str(cluster.folder)
+    yield cluster
     if "ray" in sys.modules:
         sys.modules["ray"].shutdown()
-    head.kill()
-    shutil.rmtree(folder, ignore_errors=True)
+    cluster.stop()
+
+
+@pytest.fixture
+def bare_head(monkeypatch):
+    """A cluster of its own, whose head has no CPUs, for tests that kill nodes."""
+    monkeypatch.setenv("RAY_health_check_period_ms", "1000")
+    cluster = Cluster(cpus=0, dashboard=False)
+    monkeypatch.setenv("RAY_TMPDIR", str(cluster.folder))
+    yield cluster
+    cluster.stop()
 
 
 @pytest.fixture(scope="session")

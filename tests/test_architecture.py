@@ -19,6 +19,7 @@ LAYERS = [
     {"restoring"},
     {"evaluation"},
     {"training"},
+    {"tuning"},
     {"cluster"},
     {"cli"},
 ]

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from clearway.recipes import read_recipe
 from clearway.weights import read_model
 
 ROOT = Path(__file__).parents[2]
@@ -33,3 +35,18 @@ def test_a_job_brings_its_own_code(ray_cluster, dataset, tmp_path):
     options = ["--small", "--steps=2", "--data", dataset, "--out", tmp_path / "run"]
     submit(ray_cluster, "--working-dir", ".", *hidden, "--", "jobs/train_upscale.py", *options)
     assert read_model(str(tmp_path / "run")).generator.scale == 4
+
+
+def test_a_sweep_over_ray_train_stops_a_bad_trial_and_names_the_best(ray_cluster, dataset, tmp_path):
+    options = ["--recipe=srn-deblur", "--small", "--set=crops.size_px=16", "--set=phases.adversarial.steps=0"]
+    options += ["--steps=160", "--trials=2", "--search=phases.warmup.optimiser.lr=1e-9:1e-8"]
+    submit(ray_cluster, "--", "jobs/tune_loss_weights.py", *options, "--data", dataset, "--out", tmp_path)
+    own, other = json.loads((tmp_path / "sweep.json").read_text())["trials"].values()
+    assert (own["state"], own["step"], own["values"]) == (
+        "finished",
+        160,
+        {"phases.warmup.optimiser.lr": 2e-3},
+    )
+    assert other["state"] == "stopped" and other["step"] < 160
+    assert read_recipe(str(tmp_path / "best.toml")) == read_model(str(tmp_path)).card.recipe
+    assert (tmp_path / "plots.png").read_bytes().startswith(b"\x89PNG")

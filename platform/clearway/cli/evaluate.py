@@ -9,8 +9,6 @@ from clearway.cli.options import Device
 from clearway.errors import ClearwayError
 
 
-
-
 def evaluate(
     inputs: Annotated[str, Argument(help="Degraded images: a folder, a file or a video.")],
     targets: Annotated[str, Argument(help="Their sharp originals, paired by relative path or by frame.")],

@@ -1,4 +1,4 @@
-"""`clearway train` as a Ray job, which needs no arguments."""
+"""`clearway train` and `clearway tune` as Ray jobs, which need no arguments."""
 
 import argparse
 import sys
@@ -8,48 +8,29 @@ from pathlib import Path
 
 from clearway.cli import main
 
-SAMPLE_STEPS = "40"
+ON_SAMPLES = {"train": ["--steps", "40"], "tune": ["--steps", "12", "--trials", "3"]}
 
 
-def train_job(default_recipe: str) -> None:
-    parser = argparse.ArgumentParser(
-        epilog="It also takes every option of `clearway train`.", allow_abbrev=False
-    )
+def run_job(command: str, default_recipe: str) -> None:
+    epilog = f"It also takes every option of `clearway {command}`."
+    parser = argparse.ArgumentParser(epilog=epilog, allow_abbrev=False)
     parser.add_argument("--recipe", default=default_recipe, help="a shipped recipe or a TOML file")
     parser.add_argument("--data", help="the default is a short run on rendered sample photos")
     parser.add_argument("--out", help="the default is a new folder in ~/clearway-runs")
     job, options = parser.parse_known_args()
     # Not the working folder: Ray deletes that when a job with --working-dir ends.
-    out = job.out or str(
-        Path.home() / "clearway-runs" / f"{Path(job.recipe).stem}-{time.strftime('%Y%m%d-%H%M%S')}"
-    )
+    out = job.out or str(Path.home() / "clearway-runs" / time.strftime(f"{command}-%Y%m%d-%H%M%S"))
     if job.data:
-        return main(["train", job.recipe, "--data", job.data, "--out", out, *options])
+        return main([command, job.recipe, "--data", job.data, "--out", out, *options])
 
     from clearway.media.storage import Location
     from clearway.samples.traffic import write_photos
     from clearway.weights import SHIPPED
 
     # A few steps from nothing would make a useless model, so a shipped one is fine-tuned where it exists.
-    start = ["--init", job.recipe] if job.recipe in SHIPPED else ["--small"]
-    print(
-        f"No --data was given, so this is a short run on sample photos, with {' '.join(start)}",
-        file=sys.stderr,
-    )
+    short = [*ON_SAMPLES[command], *(["--init", job.recipe] if job.recipe in SHIPPED else ["--small"])]
+    print(f"No --data was given, so this runs on sample photos, with {' '.join(short)}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         photos = Location.of(folder) / "samples"
         write_photos(photos)
-        main(
-            [
-                "train",
-                job.recipe,
-                "--data",
-                photos.uri,
-                "--out",
-                out,
-                "--steps",
-                SAMPLE_STEPS,
-                *start,
-                *options,
-            ]
-        )
+        main([command, job.recipe, "--data", photos.uri, "--out", out, *short, *options])

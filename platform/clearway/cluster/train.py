@@ -1,7 +1,7 @@
 """Ray Data draws the batches, and Ray Train's workers run the training loop on them."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,44 +9,56 @@ import ray
 import ray.train
 import ray.train.torch
 import torch
+from ray.train.v2.api.config import LoggingConfig, RunConfig, ScalingConfig
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 
 from clearway.cluster.placement import Placement, node_resources, place
 from clearway.errors import ClearwayError
 from clearway.progress import say
 from clearway.training.batches import Batch, Chunks
 from clearway.training.checkpoints import latest_checkpoint
-from clearway.training.loop import Trainer, chunks_left
+from clearway.training.loop import Trainer, chunks_left, train_here
 from clearway.training.run import Run
 
 ATTEMPTS = 3
 """In a row from one checkpoint, before a fault is taken to be lasting."""
 
 
-def train_on_cluster(run: Run, workers: int | None, device: str | None) -> None:
-    """After a lost worker or node, goes on from the last checkpoint.
-
-    Ray Train's own retry would replay its datasets from their start, so each attempt builds new ones.
-    """
-    gpus_up = int(ray.cluster_resources().get("GPU", 0))
-    placement = place(node_resources(), workers, device, gpus_up)
+def checked_placement(run: Run, workers: int | None, device: str | None) -> Placement:
+    placement = place(node_resources(), workers, device, int(ray.cluster_resources().get("GPU", 0)))
     for name, phase in run.recipe.phases.items():
         if phase.steps and phase.batch < placement.workers:
             raise ClearwayError(
                 f"Phase '{name}' has a batch of {phase.batch}, too few for {placement.workers} workers"
             )
-    if placement.on_gpus and gpus_up < placement.workers:
-        say(f"Waiting for the autoscaler: {gpus_up} of {placement.workers} GPUs are up")
+    return placement
+
+
+def train_on_cluster(
+    run: Run, workers: int | None, device: str | None, callbacks: Sequence[ray.train.UserCallback] = ()
+) -> None:
+    """After a lost worker or node, goes on from the last checkpoint.
+
+    Ray Train's own retry would replay its datasets from their start, so each attempt builds new ones.
+    """
+    placement = checked_placement(run, workers, device)
     starts: list[int] = []
     while True:
         checkpoint = latest_checkpoint(run)
         starts.append(checkpoint.step if checkpoint else 0)
+        if starts[-1] == run.recipe.steps:  # only the model file is left to write
+            return train_here(run, "cpu")
+        kind = "GPU" if placement.on_gpus else "CPU"
+        up, needed = ray.cluster_resources().get(kind, 0), placement.workers * (placement.cpus_each or 1)
+        if up < needed:
+            say(f"Waiting for the autoscaler or a new node: {up:g} of the {needed:g} {kind}s needed are up")
         try:
-            trainer(run, placement, starts[-1]).fit()
+            trainer(run, placement, starts[-1], callbacks).fit()
             break
         except ray.train.TrainingFailedError as failure:
             cause = root_cause(failure)
             if isinstance(cause, ClearwayError):
-                raise ClearwayError(str(cause)) from None
+                raise cause from None
             summary = f"{type(cause).__name__}: {str(cause).strip().splitlines()[0]}"
             if starts.count(starts[-1]) == ATTEMPTS:
                 raise ClearwayError(
@@ -57,21 +69,24 @@ def train_on_cluster(run: Run, workers: int | None, device: str | None) -> None:
         raise ClearwayError(f"{run.out} was written on another node; give --out storage that all nodes share")
 
 
-def trainer(run: Run, placement: Placement, step: int) -> ray.train.torch.TorchTrainer:
+def trainer(
+    run: Run, placement: Placement, step: int, callbacks: Sequence[ray.train.UserCallback]
+) -> TorchTrainer:
     resources = {"GPU": 1.0} if placement.on_gpus else {"CPU": placement.cpus_each}
     logs = run.out / "ray"
-    return ray.train.torch.TorchTrainer(
+    return TorchTrainer(
         work,
         train_loop_config={"run": run, "placement": placement, "step": step},
         datasets={chunks.phase: rows_of(chunks) for chunks in chunks_left(run, step, placement.workers)},
-        scaling_config=ray.train.ScalingConfig(
+        scaling_config=ScalingConfig(
             num_workers=placement.workers, use_gpu=placement.on_gpus, resources_per_worker=resources
         ),
-        run_config=ray.train.RunConfig(
+        run_config=RunConfig(
             uuid.uuid4().hex[:8],
             logs.path,
             logs.filesystem,
-            logging_config=ray.train.LoggingConfig("WARNING"),
+            callbacks=list(callbacks),
+            logging_config=LoggingConfig("WARNING"),
         ),
     )
 
@@ -102,7 +117,7 @@ def work(config: dict[str, Any]) -> None:
         raise ClearwayError(
             f"This node sees other checkpoints in {local.run.out}; give storage that all nodes share"
         )
-    local.train(feed)
+    local.train(feed, ray.train.report)
 
 
 def root_cause(error: BaseException) -> BaseException:

@@ -27,22 +27,26 @@ class Scene:
         return cls(cv2.cvtColor(sharp, cv2.COLOR_RGB2GRAY) if grey else sharp, degraded, example.boxes)
 
     def pair(
-        self, size_px: int, centre: np.ndarray, degradation: Degradation, rng: np.random.Generator
-    ) -> Pair:
-        """The crop nearest to `centre` (y, x). A real pair that is smaller than a crop comes back whole."""
+        self,
+        size_px: int,
+        centre: np.ndarray,
+        degradation: Degradation,
+        rng: np.random.Generator,
+        flip: bool = False,
+        turns: int = 0,
+    ) -> tuple[Pair, np.ndarray]:
+        """The crop nearest to `centre` (y, x), and its corner. A small real pair is kept whole."""
         if self.degraded is None:
-            return degradation.apply(self.around(centre, size_px + 2 * degradation.margin_px), rng)
+            side = size_px + 2 * degradation.margin_px
+            start, extent = nearest(self.sharp, centre, side)
+            crop = cut(self.sharp, start, extent)
+            crop = cv2.copyMakeBorder(crop, 0, side - len(crop), 0, side - crop.shape[1], cv2.BORDER_REFLECT)
+            # Turned before it is degraded, so that a blur's stated direction holds.
+            return degradation.apply(turned(crop, flip, turns), rng), start + degradation.margin_px
         scale = len(self.sharp) // len(self.degraded)
-        extent = np.minimum(self.degraded.shape[:2], size_px // scale)
-        start = (centre // scale - extent // 2).clip(0, self.degraded.shape[:2] - extent)
-        return Pair(cut(self.degraded, start, extent), cut(self.sharp, start * scale, extent * scale))
-
-    def around(self, centre: np.ndarray, size_px: int) -> np.ndarray:
-        extent = np.minimum(self.sharp.shape[:2], size_px)
-        crop = cut(self.sharp, (centre - extent // 2).clip(0, self.sharp.shape[:2] - extent), extent)
-        return cv2.copyMakeBorder(
-            crop, 0, size_px - len(crop), 0, size_px - crop.shape[1], cv2.BORDER_REFLECT
-        )
+        start, extent = nearest(self.degraded, centre // scale, size_px // scale)
+        degraded, sharp = cut(self.degraded, start, extent), cut(self.sharp, start * scale, extent * scale)
+        return Pair(turned(degraded, flip, turns), turned(sharp, flip, turns)), start * scale
 
 
 class Crops(Settings):
@@ -65,12 +69,13 @@ class Crops(Settings):
             room = np.subtract(scene.sharp.shape[:2], self.size_px).clip(0)
             centre = rng.integers(room + 1) + self.size_px // 2
         flip, turns = self.flips and rng.random() < 0.5, int(rng.integers(4)) * self.rotations
-        if scene.degraded is None:
-            # Turned before it is degraded, so that a blur's stated direction holds.
-            sharp = scene.around(centre, self.size_px + 2 * degradation.margin_px)
-            return degradation.apply(turned(sharp, flip, turns), rng)
-        pair = scene.pair(self.size_px, centre, degradation, rng)
-        return Pair(turned(pair.degraded, flip, turns), turned(pair.sharp, flip, turns))
+        return scene.pair(self.size_px, centre, degradation, rng, flip, turns)[0]
+
+
+def nearest(image: np.ndarray, centre: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """The corner and the extent of as much of a square as fits in the image."""
+    extent = np.minimum(image.shape[:2], side)
+    return (centre - extent // 2).clip(0, image.shape[:2] - extent), extent
 
 
 def cut(image: np.ndarray, start: np.ndarray, extent: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Reads a recipe: a shipped name or a TOML file, with the command line's changes."""
 
+import functools
 import itertools
 import tomllib
 from collections.abc import Iterable
@@ -25,6 +26,7 @@ def read_recipe(
     """
     table = read_table(name)
     laptop, fine_tune = table.pop("small", {}), table.pop("fine_tune", {})
+    table.pop("search", None)
     table = merged(table, laptop if small else {})
     if init:
         table = merged(table, fine_tune)
@@ -60,13 +62,31 @@ def parse_change(change: str) -> Table:
     key, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
         raise ClearwayError(f"--set takes key=value, not '{change}'")
+    return nested(key, parse_value(text))
+
+
+def parse_value(text: str) -> Any:
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
-        value = text
-    for part in reversed(key.split(".")):
-        value = {part: value}
-    return dict(value)
+        return text
+
+
+def nested(key: str, value: Any) -> Table:
+    first, dot, rest = key.partition(".")
+    return {first: nested(rest, value) if dot else value}
+
+
+def flattened(table: Table) -> Table:
+    """By `key.path`."""
+    flat: Table = {}
+    for key, value in table.items():
+        flat |= (
+            {f"{key}.{k}": v for k, v in flattened(value).items()}
+            if isinstance(value, dict)
+            else {key: value}
+        )
+    return flat
 
 
 def merged(base: Table, overlay: Table) -> Table:
@@ -97,9 +117,13 @@ def validated(table: Table) -> Recipe:
         raise ClearwayError(f"In {place}: {first['msg'].removeprefix('Value error, ')}") from error
 
 
+def with_values(recipe: Recipe, values: Table) -> Recipe:
+    """`values` are by `key.path`."""
+    return validated(functools.reduce(merged, itertools.starmap(nested, values.items()), recipe.model_dump()))
+
+
 def with_steps(recipe: Recipe, steps: dict[str, int]) -> Recipe:
-    phases = {name: phase.model_copy(update={"steps": steps[name]}) for name, phase in recipe.phases.items()}
-    return recipe.model_copy(update={"phases": phases})
+    return with_values(recipe, {f"phases.{name}.steps": count for name, count in steps.items()})
 
 
 def lasting(recipe: Recipe, total: int) -> Recipe:
@@ -115,14 +139,6 @@ def lasting(recipe: Recipe, total: int) -> Recipe:
 
 def differences(old: Recipe, new: Recipe, *fields: str) -> str:
     """Each setting within `fields` that differs, as `key.path was A and is B`."""
-
-    def flat(value: Any, key: str) -> Table:
-        if not isinstance(value, dict):
-            return {key: value}
-        return {
-            k: v for name, inner in value.items() for k, v in flat(inner, f"{key}.{name}".lstrip(".")).items()
-        }
-
-    a, b = (flat(recipe.model_dump(mode="json", include=set(fields)), "") for recipe in (old, new))
+    a, b = (flattened(recipe.model_dump(mode="json", include=set(fields))) for recipe in (old, new))
     changed = [f"{key} was {a.get(key)} and is {b.get(key)}" for key in a | b if a.get(key) != b.get(key)]
     return ", ".join(changed[:3])

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from clearway.devices import choose_device, fast_precision
-from clearway.errors import ClearwayError
+from clearway.errors import ClearwayError, NotFinite
 from clearway.motion import Blur, Motion
 from clearway.networks.contract import Generator
 from clearway.restoring.blur import main_blur
@@ -101,7 +101,7 @@ class Restorer:
             )
         restored = restored[0].float().permute(1, 2, 0)
         if not restored.sum().isfinite():
-            raise ClearwayError(f"Model {self.name} gave values that are not finite")
+            raise NotFinite(f"Model {self.name} gave values that are not finite")
         restored = (restored if tile.ndim == 3 else restored.mean(2)).clamp(0, 1)
         if white > 1:
             restored = restored.mul_(white).round_()

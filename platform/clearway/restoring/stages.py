@@ -130,7 +130,9 @@ class Worker:
             return list(self.restore(still))
 
         for are_stills, run in itertools.groupby(events, lambda event: isinstance(event, Still)):
-            each = functools.partial(overlapped, at_once) if are_stills else functools.partial(map, self.restore)
+            each = (
+                functools.partial(overlapped, at_once) if are_stills else functools.partial(map, self.restore)
+            )
             yield from itertools.chain.from_iterable(each(run))
 
     def restore(self, event: Event) -> Iterator[Event]:

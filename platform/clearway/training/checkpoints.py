@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from clearway.errors import ClearwayError
+from clearway.errors import ClearwayError, NotFinite
 from clearway.media.storage import Location
 from clearway.recipes import differences, validated
 from clearway.recipes.recipe import Recipe
@@ -37,7 +37,7 @@ def save_checkpoint(run: Run, step: int, training_s: float, parts: Mapping[str, 
     }
     for key, value in tensors.items():
         if not value.isfinite().all():
-            raise ClearwayError(f"{key} is not finite at step {step}; the last good checkpoint is kept")
+            raise NotFinite(f"{key} is not finite at step {step}; the last good checkpoint is kept")
     fields = {
         "step": step,
         "training_s": training_s,

@@ -7,19 +7,19 @@ from clearway.networks.contract import Generator
 from clearway.progress import say
 from clearway.restoring.restorer import Restorer
 from clearway.training.run import Run
-from clearway.training.validation import validate, validation_pairs
+from clearway.training.validation import Validator
 
 
 class Journal:
     def __init__(self, run: Run, first_step: int) -> None:
-        self.run, self.pairs = run, validation_pairs(run)
+        self.run, self.validator = run, Validator(run)
         self.scores: dict[str, float] = {}
         with run.out.errors("write"):
             # Curves past the checkpoint that a run resumes from are dropped from view.
             self.curves = SummaryWriter(
                 str(run.out / "tensorboard"), purge_step=first_step + 1, flush_secs=30
             )
-        if not self.pairs:
+        if not self.validator.pairs:
             say("The data has no validation split, so this run is not scored")
 
     def record(self, step: int, terms: dict[str, float]) -> None:
@@ -27,10 +27,10 @@ class Journal:
             self.curves.add_scalar(f"loss/{name}", value, step)
 
     def validate(self, step: int, generator: Generator) -> None:
-        if not self.pairs:
+        if not self.validator.pairs:
             return
         device = str(next(generator.parameters()).device)
-        validation = validate(Restorer(generator, self.run.recipe.name, device=device), self.pairs)
+        validation = self.validator(Restorer(generator, self.run.recipe.name, device=device))
         self.scores = validation.scores
         for name, value in self.scores.items():
             self.curves.add_scalar(f"validation/{name}", value, step)

@@ -11,7 +11,7 @@ import torch.distributed as distributed
 from torch import Tensor, nn
 
 from clearway.devices import choose_device
-from clearway.errors import ClearwayError
+from clearway.errors import NotFinite
 from clearway.progress import progress, say
 from clearway.training.batches import Batch, Chunks, local_batches
 from clearway.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
@@ -24,12 +24,14 @@ CURVE_EVERY = 10
 
 Feed = Callable[[Chunks], Iterable[Batch]]
 """Gives this worker its rows of each step in turn."""
+Report = Callable[[dict[str, float]], None]
+"""Is given the step and its validation scores, on every worker."""
 
 
-def train_here(run: Run, device_name: str | None = None) -> None:
+def train_here(run: Run, device_name: str | None = None, report: Report | None = None) -> None:
     """In this process, with no Ray."""
     device = choose_device(device_name)
-    Trainer(run, device).train(lambda chunks: local_batches(chunks, device))
+    Trainer(run, device).train(lambda chunks: local_batches(chunks, device), report)
 
 
 def chunks_left(run: Run, step: int, workers: int) -> list[Chunks]:
@@ -63,9 +65,7 @@ class Trainer:
         self.step = self.resumed.step
         self.started = time.monotonic() - self.resumed.training_s
 
-    def train(
-        self, feed: Feed, after_validation: Callable[[int, dict[str, float]], None] | None = None
-    ) -> None:
+    def train(self, feed: Feed, report: Report | None = None) -> None:
         with ExitStack() as stack:
             journal = stack.enter_context(closing(Journal(self.run, self.step))) if self.rank == 0 else None
             if journal and self.step:
@@ -92,8 +92,8 @@ class Trainer:
                     if last or self.step % self.recipe.validate_every == 0:
                         if journal:
                             journal.validate(self.step, self.average)
-                        if after_validation:
-                            after_validation(self.step, journal.scores if journal else {})
+                        if report:
+                            report({"step": self.step, **(journal.scores if journal else {})})
             if journal and not left:
                 journal.validate(self.step, self.average)
             if journal:
@@ -110,7 +110,7 @@ class Trainer:
         values = self.mean_over_workers(torch.stack(list(terms.values())) * rows / size)
         for name, value in zip(terms, values, strict=True):
             if not math.isfinite(value):
-                raise ClearwayError(
+                raise NotFinite(
                     f"The {name} loss is {value} at step {self.step}; the last good checkpoint is kept"
                 )
         self.update_average(min(self.recipe.ema_decay, index / (index + 9)))

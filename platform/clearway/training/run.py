@@ -24,6 +24,8 @@ class Run:
     out: Location
     init_weights: dict[str, Tensor] | None = None
     init_sha256: str | None = None
+    extra_scores: frozenset[str] = frozenset()
+    """Slower validation scores to add: `perceptual` and `plates`."""
 
     @classmethod
     def plan(

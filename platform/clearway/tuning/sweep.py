@@ -1,0 +1,128 @@
+"""A sweep's plan, and the record of its trials in OUT/sweep.json, from which it resumes."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from clearway.errors import ClearwayError
+from clearway.media.storage import Location
+from clearway.recipes import differences, with_values
+from clearway.recipes.recipe import Recipe
+from clearway.training.run import Run
+from clearway.training.validation import Validator
+from clearway.tuning.space import Space, Values, ends, own_value
+
+FORMAT_VERSION = 1
+CHECKS = 4
+"""Validations in a trial, and so chances to stop it."""
+LOWER_IS_BETTER = {"perceptual"}
+
+
+class Trial(BaseModel):
+    values: Values
+    state: Literal["running", "finished", "stopped", "diverged", "failed"] = "running"
+    step: int = 0
+    scores: dict[str, float] = {}
+    fault: str = ""
+
+
+class Record(BaseModel):
+    version: int = FORMAT_VERSION
+    recipe: Recipe
+    terms: dict[str, str | None]
+    """All else that must stay the same for trials to be compared."""
+    trials: dict[str, Trial] = {}
+    """By folder name, in the order started."""
+
+
+@dataclass
+class Sweep:
+    base: Run
+    space: Space
+    objective: str
+    record: Record
+
+    @classmethod
+    def open(cls, run: Run, space: Space, objective: str) -> "Sweep":
+        """Checks the ends of every range, and takes up the record in `run.out` if there is one."""
+        every = max(run.recipe.steps // CHECKS, 1)
+        recipe = with_values(run.recipe, {"validate_every": every, "checkpoint_every": every})
+        base = replace(run, recipe=recipe, extra_scores=frozenset({"perceptual", objective}))
+        if not Validator(base).pairs:
+            raise ClearwayError("Trials are ranked on the validation split, and this data has none")
+        for key, dimension in space.items():
+            for value in ends(dimension):
+                with_values(recipe, {key: value})
+            phase = recipe.phases.get(key.split(".")[1]) if key.startswith("phases.") else None
+            if phase and not phase.steps and not key.endswith(".steps"):
+                raise ClearwayError(f"Searching {key} would change nothing, since that phase has no steps")
+        terms = {
+            "--data": run.data_sha256,
+            "--init": run.init_sha256,
+            "--objective": objective,
+            "--search": str(space),
+        }
+        sweep = cls(base, space, objective, Record(recipe=recipe, terms=terms))
+        if sweep.file.exists():
+            sweep.record = sweep.stored()
+        elif run.model_file.exists():
+            raise ClearwayError(f"{run.model_file} already exists; give a new --out")
+        return sweep
+
+    @property
+    def file(self) -> Location:
+        return self.base.out / "sweep.json"
+
+    def stored(self) -> Record:
+        try:
+            old = Record.model_validate_json(self.file.read_bytes())
+        except ValidationError as error:
+            raise ClearwayError(
+                f"{self.file} does not describe a sweep that this Clearway can read"
+            ) from error
+        if old.version > FORMAT_VERSION:
+            raise ClearwayError(f"{self.file} was written by a newer Clearway; upgrade to read it")
+        changed = [
+            f"{name} is not the same" for name, term in self.record.terms.items() if old.terms[name] != term
+        ]
+        if cause := ", ".join(changed) or differences(old.recipe, self.record.recipe, *Recipe.model_fields):
+            raise ClearwayError(f"{self.base.out} holds a different sweep: {cause}. Give a new --out")
+        return old
+
+    @property
+    def own_values(self) -> Values:
+        return {key: own_value(self.base.recipe, key) for key in self.space}
+
+    def name_of(self, values: Values) -> str:
+        digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:8]
+        return "recipe" if values == self.own_values else digest
+
+    def run_of(self, values: Values) -> Run:
+        out = self.base.out / f"trials/{self.name_of(values)}"
+        return replace(self.base, recipe=with_values(self.base.recipe, values), out=out)
+
+    def note(self, values: Values, **news: object) -> Trial:
+        name = self.name_of(values)
+        trial = self.record.trials[name] = self.record.trials.get(name, Trial(values=values)).model_copy(
+            update=news
+        )
+        self.file.write_bytes(self.record.model_dump_json(indent=1).encode())
+        return trial
+
+    def merit(self, scores: dict[str, float]) -> float:
+        """Higher is better."""
+        return -scores[self.objective] if self.objective in LOWER_IS_BETTER else scores[self.objective]
+
+    def ranked(self) -> dict[str, Trial]:
+        """Finished trials first. Ties go to fidelity, and then to the earlier trial."""
+
+        def rank(item: tuple[str, Trial]) -> tuple[int, float, float]:
+            trial = item[1]
+            if trial.state not in {"finished", "stopped"}:
+                return 2, 0, 0
+            return trial.state != "finished", -self.merit(trial.scores), -trial.scores["psnr"]
+
+        return dict(sorted(self.record.trials.items(), key=rank))

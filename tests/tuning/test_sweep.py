@@ -1,0 +1,108 @@
+import pytest
+
+from clearway import ClearwayError
+from clearway.data.prepare import Preparation
+from clearway.media.images import encode_png
+from clearway.media.storage import Location
+from clearway.recipes import read_recipe
+from clearway.samples.traffic import Traffic
+from clearway.training.run import Run
+from clearway.training.validation import Validator
+from clearway.tuning.results import plots, table
+from clearway.tuning.space import clipped, own_value, read_space
+from clearway.tuning.sweep import Sweep
+
+LOSS = "phases.adversarial.loss"
+
+
+def sweep_of(dataset, out, *searches, objective="psnr", changes=()):
+    run = Run.plan("srn-deblur", dataset, str(out), small=True, changes=list(changes))
+    return Sweep.open(run, read_space("srn-deblur", run.recipe, list(searches)), objective)
+
+
+@pytest.mark.parametrize(
+    ("name", "weights"),
+    [
+        ("wgan-deblur", {"gradient_penalty", "vgg"}),
+        ("srn-deblur", {"adversarial", "l2_coarse", "l2_middle", "l2_fine"}),
+        ("edge-srgan", {"adversarial", "edge", "edge_real", "edge_fake"}),
+        ("deblur", {"adversarial"}),
+    ],
+)
+def test_each_recipe_brings_a_space_around_its_own_weights(name, weights):
+    recipe = read_recipe(name)
+    space = read_space(name, recipe, [])
+    assert space.keys() == {f"{LOSS}.{weight}" for weight in weights}
+    own = {key: own_value(recipe, key) for key in space}
+    assert clipped(own, space) == own
+
+
+def test_any_setting_can_be_searched(dataset, tmp_path):
+    searches = [
+        "generator.width=4:16",
+        "crops.flips=false,true",
+        f"{LOSS}.edge=0:1",
+        "generator.kernel_size=3,7",
+    ]
+    sweep = sweep_of(dataset, tmp_path, *searches)
+    width, flips, edge, size = sweep.space.values()
+    assert (width.step, width.log, flips.choices, edge.log, size.choices) == (
+        1,
+        True,
+        (False, True),
+        False,
+        (5, 3, 7),
+    )
+    assert sweep.run_of(sweep.own_values | {"generator.width": 12}).recipe.generator.width == 12
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        ("generator.widht=1:2", "no setting 'generator.widht'"),
+        (f"{LOSS}.l2=5:1", "give LOW:HIGH"),
+        ("name=1:2", "give LOW:HIGH"),
+        (f"{LOSS}.l2=-1:1", "greater than or equal to 0"),
+        ("phases.warmup.loss.l2=1:2", "would change nothing"),
+    ],
+)
+def test_a_wrong_search_is_refused(dataset, tmp_path, search, message):
+    with pytest.raises(ClearwayError, match=message):
+        sweep_of(dataset, tmp_path, search, changes=["phases.warmup.steps=0"])
+
+
+def test_trials_are_ranked_and_the_record_belongs_to_one_sweep(dataset, tmp_path):
+    key = f"{LOSS}.l2"
+    sweep = sweep_of(dataset, tmp_path, f"{key}=0.1:9", objective="perceptual")
+    sweep.note({key: 4.0}, state="diverged", fault="The l2 loss is nan")
+    for value, state, distance in ((1.0, "finished", 0.5), (2.0, "stopped", 0.1), (3.0, "finished", 0.4)):
+        sweep.note({key: value}, state=state, scores={"perceptual": distance, "psnr": 30, "ssim": 0.9})
+    again = sweep_of(dataset, tmp_path, f"{key}=0.1:9", objective="perceptual")
+    assert [trial.values[key] for trial in again.ranked().values()] == [3, 1, 2, 4]
+    assert table(again).splitlines()[3].startswith("| recipe ") and plots(again).startswith(b"\x89PNG")
+    with pytest.raises(ClearwayError, match="--objective is not the same"):
+        sweep_of(dataset, tmp_path, f"{key}=0.1:9")
+    with pytest.raises(ClearwayError, match="seed was 0 and is 1"):
+        sweep_of(dataset, tmp_path, f"{key}=0.1:9", objective="perceptual", changes=["seed=1"])
+
+
+def test_plates_and_perceptual_distance_tell_sharp_from_blurred(tmp_path):
+    rows, texts = ["file,x,y,w,h"], []
+    for seed in (1, 2):
+        traffic = Traffic(seed)
+        (tmp_path / f"photos/{seed}.png").parent.mkdir(exist_ok=True)
+        (tmp_path / f"photos/{seed}.png").write_bytes(encode_png(traffic.frame(8, blurred=False)))
+        rows.append(f"{seed}.png,{','.join(map(str, traffic.journeys[0].plate(8)))}")
+        texts.append(traffic.journeys[0].car.text)
+    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    folder = Location.of(tmp_path)
+    Preparation.plan([folder / "photos"], folder / "data", boxes=folder / "boxes.csv").write()
+    sweep = sweep_of(
+        str(folder / "data"), tmp_path / "out", objective="plates", changes=["degradation.length_px=21"]
+    )
+    validator = Validator(sweep.base)
+    ((_, text),) = validator.plates.values()
+    assert text in texts
+    perfect, untouched = validator(lambda _: validator.pairs[0].sharp).scores, validator(lambda x: x).scores
+    assert (perfect["plates"], perfect["perceptual"], untouched["plates"]) == (1, 0, 0)
+    assert untouched["perceptual"] > 0.1
