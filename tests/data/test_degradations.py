@@ -47,7 +47,13 @@ def test_straight_motion_is_a_nine_pixel_mean():
 @pytest.mark.parametrize("seed", range(12))
 def test_the_cameras_label_is_the_streak_that_a_point_leaves(seed):
     camera = Camera(
-        length_px=(10, 20), still_share=0, partial_share=0, curved_share=0, soft_share=0, glare_share=0
+        length_px=(10, 20),
+        still_share=0,
+        partial_share=0,
+        curved_share=0,
+        soft_share=0,
+        glare_share=0,
+        marked_share=0,
     )
     point = np.zeros((65, 65), np.uint8)
     point[31:34, 31:34] = 255

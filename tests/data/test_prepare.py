@@ -62,6 +62,18 @@ def test_a_video_is_never_on_both_sides(tmp_path):
     assert not {row.name for row in train} & {row.name for row in validation}
 
 
+@pytest.mark.parametrize("roots", ["abc", "a"])
+def test_a_folder_of_consecutive_frames_stays_whole(tmp_path, photos, roots):
+    for index, root in enumerate(roots):
+        (tmp_path / root).mkdir()
+        scene = cv2.imread(str(photos / f"0{index}.png"))
+        for frame in range(8):
+            cv2.imwrite(str(tmp_path / f"{root}/{frame}.png"), scene[:, frame : frame + 160])
+    train, validation = prepare(tmp_path, *roots)
+    assert (len(train), len(validation)) == ((16, 8) if len(roots) > 1 else (8, 0))
+    assert not {row.group for row in train} & {row.group for row in validation}
+
+
 def test_a_copy_of_a_validation_photo_is_not_trained_on(tmp_path):
     put(tmp_path / "held/x.png"), put(tmp_path / "photos/other.png")
     shutil.copy(tmp_path / "held/x.png", tmp_path / "photos/renamed.png")

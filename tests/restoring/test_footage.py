@@ -1,3 +1,4 @@
+import itertools
 import socket
 from fractions import Fraction
 
@@ -230,3 +231,16 @@ def test_tags_that_are_not_utf8(cli, media, tmp_path):
     file.write_bytes(file.read_bytes().replace(b"Sud", b"S\xfcd"))
     assert cli("restore", file, tmp_path / "b.avi").status == 0
     assert b"Kamera S\xfcd" in (tmp_path / "b.avi").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["jamcam-1.mp4", "street-1080p-audio.mp4"])
+def test_real_footage_keeps_its_frames_times_and_colours(name, cli, media, public_data, tmp_path):
+    source = public_data / "footage" / name
+    assert cli("restore", source, tmp_path / name, "--end", "0.2").status == 0
+    with av.open(source) as container:
+        before = list(itertools.takewhile(lambda frame: frame.time < 0.2, container.decode(video=0)))
+    after = media.frames(tmp_path / name)
+    assert [frame.time for frame in after] == pytest.approx([frame.time for frame in before])
+    for old, new in zip(before, after, strict=True):
+        means = [frame.to_ndarray(format="rgb24").mean((0, 1)) for frame in (old, new)]
+        np.testing.assert_allclose(*means, atol=0.3)

@@ -98,6 +98,10 @@ def test_a_run_leaves_a_model_its_card_curves_and_pictures(cli, photos, tmp_path
     assert all(tag in events for tag in (b"loss/discriminator", b"loss/l2", b"validation/psnr", b"samples"))
     assert cv2.imread(str(tmp_path / "samples/step-000000003.png")).std() > 10
 
+    model = (tmp_path / "model.safetensors").read_bytes()
+    assert cli("train", "srn-deblur", "--small", "--steps=3", "--data", photos, "--out", tmp_path).status == 0
+    assert (tmp_path / "model.safetensors").read_bytes() == model
+
 
 def test_fine_tuning_on_small_real_pairs_leaves_the_estimator_alone(cli, photos, tmp_path):
     for file in sorted(photos.iterdir())[:4]:

@@ -9,7 +9,7 @@ from clearway.samples.traffic import Traffic
 from clearway.training.run import Run
 from clearway.training.validation import Validator
 from clearway.tuning.results import plots, table
-from clearway.tuning.space import clipped, own_value, read_space
+from clearway.tuning.space import clipped, every_point, own_value, read_space
 from clearway.tuning.sweep import Sweep
 
 LOSS = "phases.adversarial.loss"
@@ -35,6 +35,15 @@ def test_each_recipe_brings_a_space_around_its_own_weights(name, weights):
     assert space.keys() == {f"{LOSS}.{weight}" for weight in weights}
     own = {key: own_value(recipe, key) for key in space}
     assert clipped(own, space) == own
+
+
+def test_trials_are_judged_alike_and_only_once_they_differ(dataset, tmp_path):
+    base = sweep_of(dataset, tmp_path).base
+    assert [step for step in range(1, 3501) if base.validates_at(step)] == [3000, 3125, 3250, 3375, 3500]
+    sweep = sweep_of(dataset, tmp_path, "degradation.noise_levels=0,20")
+    assert every_point(sweep.space, 2) is None
+    clean, noisy = (Validator(sweep.run_of(point)).pairs[0] for point in every_point(sweep.space, 3)[1:])
+    assert (clean.degraded == noisy.degraded).all()
 
 
 def test_any_setting_can_be_searched(dataset, tmp_path):

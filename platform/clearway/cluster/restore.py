@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray.data import ActorPoolStrategy, TaskPoolStrategy
 
+from clearway.cluster.placement import node_resources
 from clearway.errors import ClearwayError
 from clearway.media.kinds import IMAGE_SUFFIXES
 from clearway.networks.contract import Generator
@@ -66,10 +67,12 @@ def on_cluster(restorer: Restorer, device: str | None) -> Runner:
     if device not in {None, "cpu", "cuda"}:
         raise ClearwayError(f"On a cluster --device is cpu or cuda, not '{device}'")
     resources = ray.cluster_resources()
-    gpus = 0 if device == "cpu" else int(resources.get("GPU", 0))
+    gpus = 0 if device == "cpu" else int(sum(node.get("GPU", 0) for node in node_resources()))
     if device == "cuda" and not gpus:
         raise ClearwayError("--device is cuda, but the cluster has no GPUs")
     actors = gpus or max(int(resources.get("CPU", 0)), 1)
+    # The pool starts on the GPUs that are up, and an autoscaler adds the rest as work queues.
+    at_first = min(max(int(resources.get("GPU", 0)), 1), gpus) or actors
     # Splitting and joining only move packets. If they asked for CPUs, the actors would leave them none.
     join = ray.remote(num_cpus=0, max_retries=RETRIES)(stages.join)
 
@@ -84,7 +87,7 @@ def on_cluster(restorer: Restorer, device: str | None) -> Runner:
             ModelActor,
             fn_constructor_args=(restorer.generator, restorer.name, restorer.sha256, device),
             batch_size=None,
-            compute=ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=2),
+            compute=ActorPoolStrategy(min_size=at_first, max_size=actors, max_tasks_in_flight_per_actor=2),
             num_cpus=0 if gpus else 1,
             num_gpus=1 if gpus else 0,
             max_task_retries=RETRIES,

@@ -36,7 +36,7 @@ def connect(address: str | None) -> None:
     package = {"py_modules": [str(Path(clearway.__file__).parent)]} if address else {}
     try:
         ray.init(address or "local", logging_level=logging.ERROR, runtime_env={"env_vars": QUIET, **package})
-    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise ClearwayError(
             f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"
         ) from error
@@ -44,6 +44,8 @@ def connect(address: str | None) -> None:
 
 def check_reachable(address: str) -> None:
     """Ray itself retries a dead address for minutes."""
+    if address.startswith("http"):
+        raise ClearwayError(f"{address} is a dashboard; use `ray job submit`, or give the head's HOST:PORT")
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if port.isdigit():
         try:

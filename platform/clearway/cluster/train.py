@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,11 @@ def trainer(
 
 
 def rows_of(chunks: Chunks) -> ray.data.Dataset:
-    """Each task reads a few shards from storage, and crops and degrades them."""
+    """Each task reads a few shards from storage, and crops and degrades them.
+
+    Workers take rows in no fixed order, so a resumed phase draws new ones lest it see any twice.
+    """
+    chunks = replace(chunks, variation=chunks.first_step)
 
     def draw(batch: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
         yield from (chunks[int(index)] for index in batch["id"])

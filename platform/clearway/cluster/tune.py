@@ -11,12 +11,13 @@ from ray.tune.integration.ray_train import TuneReportCallback
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
+from clearway.cluster.placement import node_resources
 from clearway.cluster.train import checked_placement, train_on_cluster
 from clearway.errors import ClearwayError, NotFinite
 from clearway.progress import say
 from clearway.training.loop import train_here
-from clearway.tuning.space import Values, clipped
-from clearway.tuning.sweep import CHECKS, Sweep
+from clearway.tuning.space import Values, clipped, every_point
+from clearway.tuning.sweep import Sweep
 from clearway.weights import read_model
 
 RANDOM_TRIALS = 5
@@ -39,26 +40,25 @@ def trial(config: Values, sweep: Sweep, workers: int | None, device: str | None)
         card = read_model(run.model_file.uri).card
         tune.report({"step": card.steps, **card.validation, "state": "finished"})
     except ClearwayError as error:
-        tune.report({"state": "diverged" if isinstance(error, NotFinite) else "failed", "fault": str(error)})
+        state = "diverged" if isinstance(error, NotFinite) else "failed"
+        tune.report({"state": state, "fault": str(error), "done": True})  # or the searcher asks for a score
 
 
 class Halving(ASHAScheduler):
     """The recipe's own values always run to the end, and so does a trial that has only to save its model."""
 
     def __init__(self, sweep: Sweep) -> None:
-        steps = sweep.base.recipe.steps
-        first = max(steps // CHECKS, 1)
-        super().__init__("step", max_t=steps, grace_period=first, reduction_factor=2, stop_last_trials=False)
+        recipe = sweep.base.recipe
+        last, first = recipe.steps - sweep.base.validate_from, recipe.validate_every
+        super().__init__("lead", max_t=last, grace_period=first, reduction_factor=2, stop_last_trials=False)
         self.sweep = sweep
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        decision = super().on_trial_result(tune_controller, trial, result)
-        values = values_of(self.sweep, trial.config)
-        at_end = (
-            result.get("step", 0) >= self.sweep.run_of(values).recipe.steps
-            if decision == self.STOP
-            else False
+        values, step = values_of(self.sweep, trial.config), result["step"]
+        decision = super().on_trial_result(
+            tune_controller, trial, result | {"lead": step - self.sweep.base.validate_from}
         )
+        at_end = step >= self.sweep.run_of(values).recipe.steps
         return self.CONTINUE if at_end or values == self.sweep.own_values else decision
 
 
@@ -92,9 +92,14 @@ def tune_on_cluster(sweep: Sweep, trials: int, workers: int | None, device: str 
     """Runs what is left of `trials`. Tune's own resume unpickles its folder, so ours is used."""
     known = list(sweep.record.trials.values())
     over = [trial for trial in known if trial.state not in {"running", "failed"}]
+    # Optuna would propose the points of a small space again and again.
+    grid = every_point(sweep.space, trials) or []
+    trials = len(grid) or trials
     if len(over) >= trials:
         return
-    gpus = 0 if device == "cpu" else int(ray.cluster_resources().get("GPU", 0))
+    gpus = 0 if device == "cpu" else int(sum(node.get("GPU", 0) for node in node_resources()))
+    if device == "cuda" and not gpus:
+        raise ClearwayError("--device is cuda, but the cluster has no GPUs")
     if workers == 0:
         resources = {"GPU": 1.0} if gpus else {"CPU": 1.0}
         at_once = gpus or int(ray.cluster_resources().get("CPU", 1))
@@ -103,9 +108,18 @@ def tune_on_cluster(sweep: Sweep, trials: int, workers: int | None, device: str 
         resources, workers = {"memory": 1e6}, workers or 1
         at_once = max(gpus // checked_placement(sweep.base, workers, device).workers, 1)
 
+    if not grid and not any(
+        isinstance(axis, optuna.distributions.FloatDistribution) for axis in sweep.space.values()
+    ):
+        at_once = 1  # two trials at one point would share a folder
+
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     warnings.filterwarnings("ignore", module="ray.tune|optuna")
     unfinished = [trial.values for trial in known if trial not in over] if known else [sweep.own_values]
+    taken = [
+        clipped(values, sweep.space) for values in (sweep.own_values, *(trial.values for trial in known))
+    ]
+    unfinished += [point for point in grid if point not in taken]
     mode = "max" if sweep.merit({sweep.objective: 1}) > 0 else "min"
     search = OptunaSearch(
         sweep.space,

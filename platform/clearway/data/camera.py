@@ -38,15 +38,19 @@ class Camera(Degradation):
     curved_share: Share = 0.25
     soft_share: Share = 0.12
     """Scenes that are out of focus to begin with, which must not be taken for motion."""
+    marked_share: Share = 0.1
+    """Faint scenes with painted lines, half of them still. A line looks much like a streak."""
 
     @property
     def margin_px(self) -> int:
         return int(self.length_px[1] / 2) + 2
 
     def apply(self, sharp: np.ndarray, rng: np.random.Generator) -> Pair:
+        kind, motion = rng.random(), np.zeros(2)
+        if rng.random() < self.marked_share:
+            sharp, kind = with_markings(sharp, rng), kind * (rng.random() < 0.5)
         if rng.random() < self.soft_share:
             sharp = cv2.GaussianBlur(sharp, (0, 0), rng.uniform(0.5, 1.5))
-        kind, motion = rng.random(), np.zeros(2)
         if kind < self.still_share:
             degraded = sharp if rng.random() < 0.5 else self.record(cv2.LUT(sharp, LIGHT), rng)
         elif kind < self.still_share + self.ideal_share:
@@ -97,3 +101,16 @@ class Camera(Degradation):
         else:
             Image.fromarray(signal).save(stored, "JPEG", quality=int(rng.uniform(*self.jpeg_quality) + 0.5))
         return np.asarray(Image.open(stored).convert("RGB" if light.ndim == 3 else "L"))
+
+
+def with_markings(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    ground, paint, contrast = rng.uniform(30, 140), rng.uniform(160, 250), rng.uniform(0.03, 0.4)
+    road = cv2.convertScaleAbs(scene, alpha=contrast, beta=ground * (1 - contrast))
+    for _ in range(rng.integers(1, 3)):
+        centre = rng.uniform(0.15, 0.85, 2) * scene.shape[1::-1]
+        corners = cv2.boxPoints(
+            (centre.tolist(), (rng.uniform(30, 250), rng.uniform(3, 22)), rng.uniform(0, 180))
+        )
+        corners += rng.normal(0, 1, (4, 2)) + rng.normal(0, 0.4) * (corners[:, 1:] - centre[1]) * [1, 0]
+        cv2.fillConvexPoly(road, (16 * corners).astype(np.int32), (paint,) * 3, cv2.LINE_AA, shift=4)
+    return road

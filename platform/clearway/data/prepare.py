@@ -65,7 +65,8 @@ class Preparation:
             groups = {source.group for source in inside}
         else:
             apart, groups = [], validation_groups(sources)
-        sources = with_boxes(sources, boxes) if boxes else sources
+        every = with_boxes(apart + sources, boxes) if boxes else apart + sources
+        apart, sources = every[: len(apart)], every[len(apart) :]
         held = apart + [source for source in sources if source.group in groups]
         return cls(roots, folder, [source for source in sources if source.group not in groups], held)
 

@@ -1,11 +1,16 @@
 """Finds the photos, videos and pairs to train on, and splits them."""
 
 import hashlib
+import itertools
 import posixpath
 from collections import Counter
 from dataclasses import dataclass, replace
 
+import cv2
+import numpy as np
+
 from clearway.errors import ClearwayError
+from clearway.media.images import decode_rgb
 from clearway.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from clearway.media.storage import Location
 from clearway.media.tables import boxes_by_image, read_boxes
@@ -14,6 +19,7 @@ from clearway.progress import say
 SHARP = "sharp"
 BLURRED = ("blur", "blurred", "blur_gamma")
 """Folders that hold the other half of a `sharp` folder beside them. The first one present is used."""
+SAME_SCENE = 0.7
 VALIDATION_SHARE = 0.05
 VALIDATION_MOST = 200
 
@@ -32,7 +38,7 @@ class Source:
 
 
 def find_sources(roots: list[Location], degraded: Location | None = None) -> list[Source]:
-    found = {source.sharp: source for root in roots for source in sources_in(root, degraded)}
+    found = {source.sharp: source for root in roots for source in sources_in(root, degraded, len(roots) > 1)}
     sources = list(found.values())
     if len({source.degraded is None for source in sources}) > 1:
         pair = next(source for source in sources if source.degraded)
@@ -41,7 +47,7 @@ def find_sources(roots: list[Location], degraded: Location | None = None) -> lis
     return sources
 
 
-def sources_in(root: Location, degraded: Location | None) -> list[Source]:
+def sources_in(root: Location, degraded: Location | None, is_one_of_many: bool) -> list[Source]:
     files = media_in(root)
     folders = {file.parent for file in files}
     beside = {folder for folder in folders if folder.name in BLURRED and folder.parent / SHARP in folders}
@@ -62,19 +68,39 @@ def sources_in(root: Location, degraded: Location | None) -> list[Source]:
             raise ClearwayError(f"No sharp image for {file}; pairs match by relative path")
 
     # A subfolder may hold consecutive frames, unless it is only a wrapper around all the photos.
-    one_folder = len({file.parent for file in files}) == 1 and not beside
+    wrapped = len({file.parent for file in files}) == 1 and not beside
+    photos = [file for file in files if file.suffix in IMAGE_SUFFIXES]
+    folder_of = {file: "" if wrapped else posixpath.dirname(key(file, root)) for file in photos}
+    loose = [file for file in photos if not folder_of[file]]
+    if (is_one_of_many and beside) or look_consecutive(loose):
+        folder_of |= dict.fromkeys(loose, ".")
     sources = []
     for file in files:
         name = key(file, root)
         if name not in halves and (degraded or any(file.parent == f.parent / SHARP for f in beside)):
             raise ClearwayError(f"No degraded image for {file}; pairs match by relative path")
-        sequence = "" if one_folder or file.suffix in VIDEO_SUFFIXES else posixpath.dirname(name)
+        sequence = folder_of.get(file)
         sources.append(
             Source(
                 file.relative_to(root) or file.name, file, halves.get(name), f"{root.name}/{sequence or name}"
             )
         )
     return sources
+
+
+def look_consecutive(photos: list[Location]) -> bool:
+    """Whether files that are neighbours by name show one scene, judged on the coarse detail of a few."""
+
+    def detail(file: Location) -> np.ndarray:
+        small = (
+            cv2.resize(decode_rgb(file.read_bytes(), str(file)), (32, 32), interpolation=cv2.INTER_AREA) / 1
+        )
+        edges = (small - cv2.blur(small, (9, 9))).ravel()
+        return edges / (np.linalg.norm(edges) + 1e-9)
+
+    neighbours = list(itertools.pairwise(photos))
+    likeness = [detail(a) @ detail(b) for a, b in neighbours[:: len(neighbours) // 7 + 1]]
+    return bool(likeness and np.median(likeness) > SAME_SCENE)
 
 
 def media_in(root: Location) -> list[Location]:

@@ -132,7 +132,7 @@ def lasting(recipe: Recipe, total: int) -> Recipe:
     running = sum(map(bool, lengths.values()))
     if total < running:
         raise ClearwayError(f"--steps must be at least {running}, one for each phase")
-    ends = [round(end / recipe.steps * (total - running)) for end in itertools.accumulate(lengths.values())]
+    ends = [round(end / recipe.steps * (total - running)) for end in recipe.phase_ends]
     shares = zip(lengths, itertools.pairwise([0, *ends]), strict=True)
     return with_steps(recipe, {name: end - start + bool(lengths[name]) for name, (start, end) in shares})
 

@@ -1,5 +1,6 @@
 """A training run as one frozen value."""
 
+import itertools
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -103,3 +104,7 @@ class Recipe(Settings):
     @property
     def steps(self) -> int:
         return sum(phase.steps for phase in self.phases.values())
+
+    @property
+    def phase_ends(self) -> list[int]:
+        return list(itertools.accumulate(phase.steps for phase in self.phases.values()))

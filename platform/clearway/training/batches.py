@@ -38,6 +38,8 @@ class Chunks:
     phase: str
     first_step: int
     rows_per_step: int
+    variation: int = 0
+    """Another value gives other batches."""
 
     @property
     def steps_each(self) -> int:
@@ -53,7 +55,7 @@ class Chunks:
 
     def __getitem__(self, index: int) -> dict[str, np.ndarray]:
         recipe, phase, start = self.recipe, self.recipe.phases[self.phase], self.starts[index]
-        rng = np.random.default_rng([recipe.seed, zlib.crc32(self.phase.encode()), start])
+        rng = np.random.default_rng([recipe.seed, zlib.crc32(self.phase.encode()), start, self.variation])
         shards = list(self.dataset.manifest.train)
         chosen = rng.choice(len(shards), min(CHUNK_SHARDS, len(shards)), replace=False)
         grey = phase.trains == "estimator"  # it looks at luma alone

@@ -17,7 +17,7 @@ class Learner:
         self.shared: nn.Module = network
         if distributed.is_initialized() and distributed.get_world_size() > 1:
             self.shared = nn.parallel.DistributedDataParallel(network, forward_sync_buffers=False)
-        # A layer that makes the output should not have all its directions moved equally.
+        # A layer with "head" in its name is left to Adam, as Muon's authors advise for a network's ends.
         muon = settings.kind == "muon"
         matrices = {n: w for n, w in self.weights.items() if muon and w.ndim > 1 and "head" not in n}
         rest = [weight for name, weight in self.weights.items() if name not in matrices]

@@ -3,8 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 import torch.distributed as distributed
@@ -16,6 +15,7 @@ from clearway.progress import progress, say
 from clearway.training.batches import Batch, Chunks, local_batches
 from clearway.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
 from clearway.training.journal import Journal
+from clearway.training.learner import Learner
 from clearway.training.run import Run
 from clearway.training.step import Step
 from clearway.weights import Card, write_model
@@ -66,38 +66,47 @@ class Trainer:
         self.started = time.monotonic() - self.resumed.training_s
 
     def train(self, feed: Feed, report: Report | None = None) -> None:
-        with ExitStack() as stack:
-            journal = stack.enter_context(closing(Journal(self.run, self.step))) if self.rank == 0 else None
-            if journal and self.step:
-                say(f"Resuming at step {self.step} of {self.recipe.steps}")
-            bar = stack.enter_context(progress("Training", self.recipe.steps, self.step)) if journal else None
-            left = chunks_left(self.run, self.step, self.workers)
-            for chunks in left:
-                phase = self.recipe.phases[chunks.phase]
-                step = Step(self.recipe, phase, self.generator, self.discriminator)
-                learners = {f"{chunks.phase}.{name}": learner for name, learner in step.learners.items()}
-                for name, learner in learners.items():
-                    learner.load_state_dict(self.resumed.parts.get(name, {}))
-                for index, batch in zip(range(chunks.first_step, phase.steps), feed(chunks), strict=True):
-                    terms = self.advance(step, batch, index)
-                    last = index + 1 == phase.steps
-                    if journal and bar:
-                        bar.advance(
-                            note=f"{chunks.phase}: " + ", ".join(f"{k} {v:.4g}" for k, v in terms.items())
-                        )
-                        if last or self.step % CURVE_EVERY == 0:
-                            journal.record(self.step, terms)
-                        if last or self.step % self.recipe.checkpoint_every == 0:
-                            save_checkpoint(self.run, self.step, self.training_s, self.networks | learners)
-                    if last or self.step % self.recipe.validate_every == 0:
-                        if journal:
-                            journal.validate(self.step, self.average)
-                        if report:
-                            report({"step": self.step, **(journal.scores if journal else {})})
-            if journal and not left:
-                journal.validate(self.step, self.average)
-            if journal:
-                write_model(self.run.model_file, self.average, self.card(journal.scores))
+        left = chunks_left(self.run, self.step, self.workers)
+        if not left and self.run.model_file.exists():
+            return  # written again, it would have another hash
+        if self.rank:
+            for _ in self.steps(left, feed):
+                if report and self.run.validates_at(self.step):
+                    report({"step": self.step})
+            return
+
+        if self.step:
+            say(f"Resuming at step {self.step} of {self.recipe.steps}")
+        journal = Journal(self.run, self.step)
+        with progress("Training", self.recipe.steps, self.step) as bar:
+            for phase, terms, learners in self.steps(left, feed):
+                bar.advance(note=f"{phase}: " + ", ".join(f"{k} {v:.4g}" for k, v in terms.items()))
+                ends_phase = self.step in self.recipe.phase_ends
+                if ends_phase or self.step % CURVE_EVERY == 0:
+                    journal.record(self.step, "loss", terms)
+                if ends_phase or self.step % self.recipe.checkpoint_every == 0:
+                    save_checkpoint(self.run, self.step, self.training_s, self.networks | learners)
+                if self.run.validates_at(self.step):
+                    journal.validate(self.step, self.average)
+                    journal.flush()
+                    if report:
+                        report({"step": self.step, **journal.scores})
+        if not left:
+            journal.validate(self.step, self.average)
+        write_model(self.run.model_file, self.average, self.card(journal.scores))
+
+    def steps(
+        self, left: list[Chunks], feed: Feed
+    ) -> Iterator[tuple[str, dict[str, float], dict[str, Learner]]]:
+        """Takes each step that is left, and gives its phase, its terms and the learners to checkpoint."""
+        for chunks in left:
+            phase = self.recipe.phases[chunks.phase]
+            step = Step(self.recipe, phase, self.generator, self.discriminator)
+            learners = {f"{chunks.phase}.{name}": learner for name, learner in step.learners.items()}
+            for name, learner in learners.items():
+                learner.load_state_dict(self.resumed.parts.get(name, {}))
+            for index, batch in zip(range(chunks.first_step, phase.steps), feed(chunks), strict=True):
+                yield chunks.phase, self.advance(step, batch, index), learners
 
     def advance(self, step: Step, batch: Batch, index: int) -> dict[str, float]:
         """One step. A batch that does not divide among the workers is still the recipe's size in all."""

@@ -26,6 +26,9 @@ class Run:
     init_sha256: str | None = None
     extra_scores: frozenset[str] = frozenset()
     """Slower validation scores to add: `perceptual` and `plates`."""
+    validate_from: int = 0
+    validate_like: Recipe | None = None
+    """Whose crops and degradation make the validation pairs, so that runs of differing recipes compare."""
 
     @classmethod
     def plan(
@@ -49,7 +52,7 @@ class Run:
                 f"--out lies inside {source}, so a run's pictures would become its training data"
             )
         else:
-            dataset = Preparation.plan([source], folder / "data").write()
+            dataset = prepared(source, folder / "data")
         if dataset.manifest.pair_scale:
             recipe = without_estimator(recipe, fine_tuning=bool(start))
         if not recipe.steps:
@@ -66,6 +69,10 @@ class Run:
     @property
     def data_sha256(self) -> str:
         return hashlib.sha256(self.dataset.manifest.model_dump_json(include={"train"}).encode()).hexdigest()
+
+    def validates_at(self, step: int) -> bool:
+        since = step - self.validate_from
+        return step in self.recipe.phase_ends or (since > 0 and since % self.recipe.validate_every == 0)
 
     def check(self) -> None:
         recipe, pair_scale = self.recipe, self.dataset.manifest.pair_scale
@@ -92,6 +99,14 @@ class Run:
             generator.load_state_dict(self.init_weights)
         adversary = self.recipe.adversary
         return generator, adversary.network.build(size_px - 2 * generator.rim_px) if adversary else None
+
+
+def prepared(source: Location, parent: Location) -> Dataset:
+    """Named by the files' stamps, so a resumed run finds its data, and a changed folder cannot replace it."""
+    folder = parent / hashlib.sha256(repr(sorted(source.stamps().items())).encode()).hexdigest()[:8]
+    return (
+        Dataset.open(folder) if (folder / MANIFEST).exists() else Preparation.plan([source], folder).write()
+    )
 
 
 def without_estimator(recipe: Recipe, fine_tuning: bool) -> Recipe:

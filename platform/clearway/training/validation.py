@@ -38,17 +38,15 @@ class Validator:
     """Holds the same pairs every time: a crop around each image's first box, or else its centre."""
 
     def __init__(self, run: Run) -> None:
-        dataset, rng = run.dataset, np.random.default_rng(0)
+        dataset, recipe, rng = run.dataset, run.validate_like or run.recipe, np.random.default_rng(0)
         self.perceptual = "perceptual" in run.extra_scores
         self.pairs: list[Pair] = []
         self.plates: dict[int, tuple[tuple[slice, ...], str]] = {}
         examples = (example for shard in dataset.manifest.validation for example in dataset.read(shard))
         for scene in map(Scene.of, itertools.islice(examples, MOST)):
             x, y, w, h = scene.boxes[0] if scene.boxes else (0, 0, *scene.sharp.shape[1::-1])
-            size_px = min(SIZE_PX, max(max(scene.sharp.shape[:2]) // 16 * 16, run.recipe.crops.size_px))
-            pair, corner = scene.pair(
-                size_px, np.array([y + h // 2, x + w // 2]), run.recipe.degradation, rng
-            )
+            size_px = min(SIZE_PX, max(max(scene.sharp.shape[:2]) // 16 * 16, recipe.crops.size_px))
+            pair, corner = scene.pair(size_px, np.array([y + h // 2, x + w // 2]), recipe.degradation, rng)
             if np.array_equal(pair.degraded, pair.sharp):  # its unbounded PSNR would swamp the mean
                 continue
             if "plates" in run.extra_scores:

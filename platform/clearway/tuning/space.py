@@ -1,6 +1,7 @@
 """The settings that a sweep varies."""
 
 import functools
+import itertools
 from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
@@ -63,3 +64,17 @@ def clipped(values: Values, space: Space) -> Values:
         else sorted([value, *ends(space[key])])[1]
         for key, value in values.items()
     }
+
+
+def every_point(space: Space, most: int) -> list[Values] | None:
+    """None where there are more than `most`."""
+    axes = []
+    for dimension in space.values():
+        if isinstance(dimension, IntDistribution):
+            axes.append(list(range(dimension.low, dimension.high + 1)[: most + 1]))
+        elif isinstance(dimension, CategoricalDistribution) or dimension.single():
+            axes.append(list(dict.fromkeys(ends(dimension))))
+        else:
+            return None
+    points = list(itertools.islice(itertools.product(*axes), most + 1))
+    return [dict(zip(space, point, strict=True)) for point in points] if len(points) <= most else None

@@ -48,14 +48,17 @@ class Sweep:
     @classmethod
     def open(cls, run: Run, space: Space, objective: str) -> "Sweep":
         """Checks the ends of every range, and takes up the record in `run.out` if there is one."""
-        every = max(run.recipe.steps // CHECKS, 1)
-        recipe = with_values(run.recipe, {"validate_every": every, "checkpoint_every": every})
-        base = replace(run, recipe=recipe, extra_scores=frozenset({"perceptual", objective}))
+        start = min(first_step_changed(run.recipe, key) for key in space)
+        recipe = with_values(run.recipe, {"validate_every": max((run.recipe.steps - start) // CHECKS, 1)})
+        scores = frozenset({"perceptual", objective})
+        base = replace(run, recipe=recipe, extra_scores=scores, validate_from=start, validate_like=recipe)
         if not Validator(base).pairs:
             raise ClearwayError("Trials are ranked on the validation split, and this data has none")
         for key, dimension in space.items():
             for value in ends(dimension):
                 with_values(recipe, {key: value})
+            if run.init_sha256 and key.startswith("generator."):
+                raise ClearwayError(f"{key} cannot be searched with --init, which fixes the generator")
             phase = recipe.phases.get(key.split(".")[1]) if key.startswith("phases.") else None
             if phase and not phase.steps and not key.endswith(".steps"):
                 raise ClearwayError(f"Searching {key} would change nothing, since that phase has no steps")
@@ -126,3 +129,12 @@ class Sweep:
             return trial.state != "finished", -self.merit(trial.scores), -trial.scores["psnr"]
 
         return dict(sorted(self.record.trials.items(), key=rank))
+
+
+def first_step_changed(recipe: Recipe, key: str) -> int:
+    """Until then all trials are alike, so none may be stopped."""
+    table, name = (*key.split("."), "")[:2]
+    for (phase_name, phase), end in zip(recipe.phases.items(), recipe.phase_ends, strict=True):
+        if (table, name) == ("phases", phase_name) or (table == "adversary" and phase.loss.adversarial):
+            return end - phase.steps
+    return 0
