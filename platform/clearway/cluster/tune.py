@@ -1,5 +1,7 @@
 """Ray Tune runs a sweep's trials: Optuna proposes them, and ASHA stops the worse ones early."""
 
+import contextlib
+import sys
 import uuid
 import warnings
 from typing import Any
@@ -136,7 +138,7 @@ def tune_on_cluster(sweep: Sweep, trials: int, workers: int | None, device: str 
         search.add_evaluated_point(clipped(done.values, sweep.space), score, error=done.state == "diverged")
 
     logs = sweep.base.out / "ray"
-    tune.Tuner(
+    tuner = tune.Tuner(
         tune.with_resources(
             tune.with_parameters(trial, sweep=sweep, workers=workers, device=device), resources
         ),
@@ -146,4 +148,6 @@ def tune_on_cluster(sweep: Sweep, trials: int, workers: int | None, device: str 
         run_config=tune.RunConfig(
             uuid.uuid4().hex[:8], logs.path, logs.filesystem, verbose=0, callbacks=[Recorder(sweep)]
         ),
-    ).fit()
+    )
+    with contextlib.redirect_stdout(sys.stderr):  # Tune prints a banner, and stdout is for the results
+        tuner.fit()

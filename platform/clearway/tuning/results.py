@@ -4,9 +4,11 @@ import io
 
 import tomli_w
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 from optuna.distributions import CategoricalDistribution
 
 from clearway.errors import ClearwayError
+from clearway.tuning.space import ends
 from clearway.tuning.sweep import Sweep
 
 COLOURS = {"finished": "tab:blue", "stopped": "tab:gray", "recipe": "tab:orange"}
@@ -39,6 +41,9 @@ def plots(sweep: Sweep) -> bytes:
                 )
         if getattr(sweep.space.get(x), "log", False) and sweep.own_values[x] > 0:
             axes.set_xscale("log")
+            axes.xaxis.set_minor_formatter(NullFormatter())
+            axes.update_datalim([(end, 0) for end in ends(sweep.space[x])], updatey=False)
+            axes.autoscale_view()
         axes.set_xlabel(
             x.removeprefix("phases.") if x in sweep.space else "perceptual distance", parse_math=False
         )
