@@ -53,8 +53,8 @@ os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{S3_PORT}"
 class Server:
     """A process group that is up once `port` accepts connections."""
 
-    def __init__(self, command, port, log, **options):
-        self.command, self.port, self.log, self.options = command, port, log, options
+    def __init__(self, command, port, log, host="127.0.0.1", **options):
+        self.command, self.host, self.port, self.log, self.options = command, host, port, log, options
 
     def start(self):
         with self.log.open("a") as log:
@@ -64,7 +64,7 @@ class Server:
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                if probe.connect_ex((self.host, self.port)) == 0:
                     return self
             time.sleep(0.2)
         pytest.fail(f"{self.command[0]} did not start:\n{self.log.read_text()[-2000:]}")
@@ -77,10 +77,10 @@ class Server:
 class Cluster:
     """A Ray head, and any nodes added to it. Each has a home folder of its own."""
 
-    def __init__(self, cpus, dashboard=True):
+    def __init__(self, cpus, dashboard=True, host="127.0.0.1"):
         self.folder = Path(tempfile.mkdtemp(prefix="ray"))  # short, since Ray keeps sockets in it
-        self.nodes, port, jobs = [], free_port(), free_port()
-        self.address, self.dashboard = f"127.0.0.1:{port}", f"http://127.0.0.1:{jobs}"
+        self.host, self.nodes, port, jobs = host, [], free_port(), free_port()
+        self.address, self.dashboard = f"{host}:{port}", f"http://127.0.0.1:{jobs}"
         options = [f"--dashboard-port={jobs}"] if dashboard else ["--include-dashboard=false"]
         self.add_node(cpus, "--head", f"--port={port}", f"--ray-client-server-port={free_port()}", *options)
 
@@ -97,7 +97,10 @@ class Cluster:
         command += ["--min-worker-port=0", "--max-worker-port=0", f"--dashboard-agent-listen-port={agent}"]
         environment = os.environ | {"RAY_TMPDIR": str(self.folder), "HOME": str(home), "HF_HOME": HF_HOME}
         command.append("--object-store-memory=1000000000")
-        self.nodes.append(Server(command, agent, home / "log", cwd=ROOT, env=environment).start())
+        if self.host != "127.0.0.1":  # Ray allows no second node on that address
+            command.append(f"--node-ip-address={self.host}")
+            environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"
+        self.nodes.append(Server(command, agent, home / "log", self.host, cwd=ROOT, env=environment).start())
         return self.nodes[-1]
 
     def stop(self):
@@ -121,7 +124,7 @@ def ray_cluster():
 def bare_head(monkeypatch):
     """A cluster of its own, whose head has no CPUs, for tests that kill nodes."""
     monkeypatch.setenv("RAY_health_check_period_ms", "1000")
-    cluster = Cluster(cpus=0, dashboard=False)
+    cluster = Cluster(cpus=0, dashboard=False, host="127.0.0.2")
     monkeypatch.setenv("RAY_TMPDIR", str(cluster.folder))
     yield cluster
     cluster.stop()
