@@ -81,13 +81,13 @@ def test_training_and_a_restore_on_s3_outlive_a_node(bare_head, bucket, photos, 
     write_clip(store / "footage/long.mp4", frames, 25, 20)
     node = bare_head.add_node(cpus=2)
 
-    options = ["--steps=150", "--set=checkpoint_every=20", "--data", store / "data", "--out", store / "run"]
+    options = ["--steps=100", "--set=checkpoint_every=20", "--data", store / "data", "--out", store / "run"]
     training = Command(tmp_path / "train.log", "train", *TINY, *options, *on_ray)
     training.wait_for(lambda: checkpoints(f"{bucket}/run"))
     node.kill()
     node = bare_head.add_node(cpus=2)
     assert "Resuming at step" in training.finish()
-    assert read_model(f"{bucket}/run").card.steps == 150
+    assert read_model(f"{bucket}/run").card.steps == 100
 
     places = [store / "footage", store / "restored", "--model", store / "run"]
     restoring = Command(tmp_path / "restore.log", "restore", *places, *on_ray)

@@ -17,6 +17,7 @@ from clearway.restoring.restorer import Restorer
 from clearway.restoring.tasks import Advance, Job, Outcome, State, Task
 
 OUTAGES_IN_A_ROW = 3
+PASSES = 3
 
 Reports = Generator[Advance | Outcome, None, None]
 Runner = Callable[[list[Task]], Reports]
@@ -59,14 +60,22 @@ def restore_archive(job: Job, source: Location, destination: Location, run: Runn
         return summary
     shares: dict[Location, float] = defaultdict(float)
     outages = 0
-    with progress("Restoring", len(left)) as bar, closing(run(list(left.values()))) as reports:
+
+    def passes() -> Reports:
+        """Ray's retries can run out before it notices that a node is gone, so lost work is sent again."""
+        for _ in range(PASSES):
+            if left:
+                yield from run(list(left.values()))
+
+    with progress("Restoring", len(left)) as bar, closing(passes()) as reports:
         for report in reports:
             file = report.task.source
             if file not in left:  # several pieces of one video may each fail
                 continue
             if isinstance(report, Advance):
-                shares[file] += report.share
-                bar.advance(report.share, printable(f"{file.name} {report.note}"))
+                share = min(report.share, 1 - shares[file])
+                shares[file] += share
+                bar.advance(share, printable(f"{file.name} {report.note}"))
                 continue
             del left[file]
             bar.advance(1 - shares.pop(file, 0), printable(file.name))
