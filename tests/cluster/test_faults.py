@@ -47,7 +47,7 @@ def checkpoints(out):
 def test_two_workers_go_on_after_a_lost_driver_and_a_lost_worker(ray_cluster, dataset, tmp_path):
     from ray.util.state import list_actors
 
-    out, steps = tmp_path / "run", 160
+    out, steps = tmp_path / "run", 300
     arguments = ["train", *TINY, f"--steps={steps}", "--set=checkpoint_every=20", "--workers=2"]
     arguments += ["--data", dataset, "--out", out, "--address", ray_cluster.address]
 
@@ -115,6 +115,7 @@ def test_a_killed_sweep_resumes_and_reports_a_diverging_trial(ray_cluster, datas
     assert {trial["state"] for trial in started.values()} != {"finished", "diverged"}
     log = Command(tmp_path / "second.log", *arguments).finish()
     assert trials().keys() == started.keys()
-    assert [trial["state"] for trial in trials().values()] == ["finished", "diverged"]
+    states = {name: trial["state"] for name, trial in trials().items()}  # both start at once, in either order
+    assert states.pop("recipe") == "finished" and list(states.values()) == ["diverged"]
     assert "Traceback" not in log and "diverged: " in (out / "results.md").read_text()
     assert read_model(str(out)).card.recipe.phases["adversarial"].optimiser.lr == 1e-4
