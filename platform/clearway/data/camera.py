@@ -95,12 +95,15 @@ class Camera(Degradation):
         sigma = rng.uniform(0, self.noise_levels) * (1 if light.ndim == 3 else 0.67)
         noise = rng.standard_normal(light.shape, np.float32)
         signal = cv2.addWeighted(cv2.pow(light.clip(1e-8), 1 / GAMMA), 255, noise, sigma, 0, dtype=cv2.CV_8U)
-        stored = io.BytesIO()
         if rng.random() < self.video_share:
-            Image.fromarray(signal).save(stored, "WEBP", quality=int(rng.integers(50, 95)), method=0)
-        else:
-            Image.fromarray(signal).save(stored, "JPEG", quality=int(rng.uniform(*self.jpeg_quality) + 0.5))
-        return np.asarray(Image.open(stored).convert("RGB" if light.ndim == 3 else "L"))
+            return compressed(signal, "WEBP", quality=int(rng.integers(50, 95)), method=0)
+        return compressed(signal, "JPEG", quality=round(rng.uniform(*self.jpeg_quality)))
+
+
+def compressed(image: np.ndarray, format: str, **options: int) -> np.ndarray:
+    stored = io.BytesIO()
+    Image.fromarray(image).save(stored, format, **options)
+    return np.asarray(Image.open(stored).convert("RGB" if image.ndim == 3 else "L"))
 
 
 def with_markings(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 from pydantic import Field, PositiveFloat
 
-from clearway.data.camera import Camera
+from clearway.data.camera import Camera, compressed
 from clearway.data.contract import Degradation, Pair
 from clearway.motion import fspecial_motion, path_kernel
-from clearway.settings import Range
+from clearway.settings import Range, Share
 
 
 class StraightMotion(Degradation):
@@ -57,6 +57,10 @@ class Reduction(Degradation):
     """Antialiased bicubic reduction to a quarter, as super-resolution benchmarks are made."""
 
     kind: Literal["reduction"]
+    stored_share: Share = 0
+    """Crops that then gain noise and are stored as JPEG, as a camera's pictures are."""
+    noise_levels: float = Field(6, ge=0)
+    jpeg_quality: Range = (50, 98)
 
     @property
     def scale(self) -> int:
@@ -69,6 +73,9 @@ class Reduction(Degradation):
     def apply(self, sharp: np.ndarray, rng: np.random.Generator) -> Pair:
         size = (sharp.shape[1] // self.scale, len(sharp) // self.scale)
         small = np.asarray(Image.fromarray(sharp).resize(size, Image.Resampling.BICUBIC))
+        if self.stored_share and rng.random() < self.stored_share:
+            quality = round(rng.uniform(*self.jpeg_quality))
+            small = compressed(noisy(small, self.noise_levels * rng.random(), rng), "JPEG", quality=quality)
         return Pair(self.trim(small, self.scale), self.trim(sharp))
 
 

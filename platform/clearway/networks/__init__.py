@@ -10,9 +10,15 @@ from clearway.networks.discriminators import Critic, NineLayers, Patches, Srgan
 from clearway.networks.recursive import RecursiveSettings
 from clearway.networks.scale_recurrent import ScaleRecurrentSettings
 from clearway.networks.srresnet import SrResNetSettings
+from clearway.networks.upscaler import UpscalerSettings
 
 GeneratorSettings = Annotated[
-    DeblurrerSettings | RecursiveSettings | ScaleRecurrentSettings | SrResNetSettings | Cnn15Settings,
+    DeblurrerSettings
+    | UpscalerSettings
+    | RecursiveSettings
+    | ScaleRecurrentSettings
+    | SrResNetSettings
+    | Cnn15Settings,
     Field(discriminator="kind"),
 ]
 DiscriminatorSettings = Annotated[Patches | Critic | NineLayers | Srgan, Field(discriminator="kind")]
