@@ -31,6 +31,9 @@ def restore(
     compare: Annotated[
         bool, Option("--compare", help="Show the source and the result side by side.")
     ] = False,
+    quality: Annotated[
+        str | None, Option(metavar="fast|best", help="By default best for images, and fast for video.")
+    ] = None,
     address: Address = None,
     device: Device = None,
 ) -> None:
@@ -47,6 +50,7 @@ def restore(
         motion=None if motion is None else parse_motion(motion),
         lossless=lossless,
         compare=compare,
+        quality=quality,
     )
 
     import clearway

@@ -29,8 +29,12 @@ class Options:
     motion: Motion | None = None
     lossless: bool = False
     compare: bool = False
+    quality: str | None = None
+    """`fast` or `best`. By default stills get the best, and video the fast."""
 
     def __post_init__(self) -> None:
+        if self.quality not in {None, "fast", "best"}:
+            raise ClearwayError(f"--quality is fast or best, not '{self.quality}'")
         if self.format and self.format not in IMAGE_FORMATS | CONTAINERS:
             known = ", ".join(sorted(suffix[1:] for suffix in IMAGE_FORMATS | CONTAINERS))
             raise ClearwayError(f"Unknown format '{self.format[1:]}'; choose from {known}")
