@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains `edge-srgan` or a --recipe: `ray job submit -- jobs/train_upscale.py --data URI --out URI`."""
+"""Trains `upscale` or a --recipe: `ray job submit -- jobs/train_upscale.py --data URI --out URI`."""
 
 import sys
 from pathlib import Path
@@ -7,4 +7,4 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "platform"))
 from clearway.cli.job import run_job
 
-run_job("train", "edge-srgan")
+run_job("train", "upscale")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from clearway.cli import evaluate, restore, train, tune
+from clearway.cli import evaluate, models, restore, train, tune
 from clearway.errors import ClearwayError
 
 app = typer.Typer(
@@ -15,7 +15,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (restore.restore, restore.verify, train.prepare, train.train, tune.tune, evaluate.evaluate):
+for command in (
+    restore.restore,
+    restore.verify,
+    train.prepare,
+    train.train,
+    tune.tune,
+    evaluate.evaluate,
+    models.models,
+    models.export,
+):
     app.command()(command)
 
 

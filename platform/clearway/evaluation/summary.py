@@ -24,8 +24,14 @@ def print_summary(result: Comparison) -> None:
     table = Table(Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*row)
+    console = plain_console()
+    console.print(table)
+    console.print(f"Pairs scored: {len(result.names)}.", *result.notes)
+
+
+def plain_console() -> Console:
+    """Prints names as they are."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 1000  # a row stays one line in a log
-    console.print(table)
-    console.print(f"Pairs scored: {len(result.names)}.", *result.notes)
+    return console

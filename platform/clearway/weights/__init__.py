@@ -4,20 +4,17 @@ A model is one safetensors file: the generator's weights, and a card as JSON in 
 """
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import safetensors.torch
 from pydantic import BaseModel, ValidationError
-from torch import Tensor
 
 from clearway.errors import ClearwayError
 from clearway.media.storage import Location
 from clearway.networks.contract import Generator
 from clearway.recipes import validated
 from clearway.recipes.recipe import Recipe
+from clearway.weights.container import pack, unpack
 
 FORMAT_VERSION = 1
 RUN_MODEL = "model.safetensors"
@@ -41,23 +38,6 @@ class Model:
     sha256: str
     generator: Generator
     card: Card
-
-
-def pack(tensors: dict[str, Tensor], kind: str, version: int, fields: dict[str, Any]) -> bytes:
-    metadata = {f"clearway.{kind}": json.dumps({"version": version, **fields})}
-    return safetensors.torch.save({k: t.detach().cpu().contiguous() for k, t in tensors.items()}, metadata)
-
-
-def unpack(data: bytes, name: str, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    try:
-        tensors = safetensors.torch.load(data)
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        fields = json.loads(header["__metadata__"][f"clearway.{kind}"])
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise ClearwayError(f"{name} is not a Clearway {kind}") from error
-    if fields.pop("version") > version:
-        raise ClearwayError(f"{name} was written by a newer Clearway; upgrade to read it")
-    return tensors, fields
 
 
 def write_model(file: Location, generator: Generator, card: Card) -> None:
