@@ -1,0 +1,1 @@
+"""The HTTP API, its page, and the Ray Serve deployments behind them."""
