@@ -27,7 +27,8 @@ def test_workers_get_what_is_left_beside_ray_data(nodes, workers, device, expect
     [
         ([{"CPU": 1}], 1, None, "can place 0 workers"),
         ([HEAD], 7, None, "can place 6 workers"),
-        ([HEAD], 1, "cuda", "has 0 GPUs"),
+        ([HEAD], 1, "cuda", "has no GPUs"),
+        ([GPU_NODE], 1, "cuda:0", "cpu or cuda"),
         ([HEAD, GPU_NODE], 2, None, "has 1 GPUs"),
     ],
 )

@@ -158,6 +158,7 @@ def test_every_loss_term_works_with_every_generator(recipe, size_px, dataset, tm
         (["srn-deblur", "--set=crops.size_px=50"], "multiple of 16"),
         (["srn-deblur", "--set=degradation.kind=reduction"], "scales by 1"),
         (["deblur", "--set=degradation.kind=random-paths"], "needs motion labels"),
+        (["wgan-deblur", "--small", "--set=vgg.layer=relu3_4"], "VGG16 has no relu3_4"),
         (["deblur", "--device=abacus"], "Cannot use device 'abacus'"),
     ],
 )

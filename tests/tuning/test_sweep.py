@@ -1,3 +1,4 @@
+import cv2
 import pytest
 
 from clearway import ClearwayError
@@ -95,14 +96,31 @@ def test_trials_are_ranked_and_the_record_belongs_to_one_sweep(dataset, tmp_path
         sweep_of(dataset, tmp_path, f"{key}=0.1:9", objective="perceptual", changes=["seed=1"])
 
 
-def test_plates_and_perceptual_distance_tell_sharp_from_blurred(tmp_path):
-    rows, texts = ["file,x,y,w,h"], []
+def test_a_plan_has_only_what_is_left(dataset, tmp_path):
+    key = f"{LOSS}.l2"
+    sweep = sweep_of(dataset, tmp_path, f"{key}=2:9")
+    assert sweep.values_at({key: 2.0}) == {key: 1.0}  # the recipe's, which lies outside the range
+    sweep.note({key: 3.0}, state="stopped"), sweep.note({key: 4.0}, state="running")
+    plan = sweep.plan(5)
+    assert (plan.count, plan.first, plan.may_repeat) == (4, [{key: 2.0}, {key: 4.0}], False)
+    sweep.note({key: 1.0}, state="finished")
+    assert (sweep.plan(5).first, sweep.plan(1).count) == ([{key: 4.0}], 0)
+
+    few = sweep_of(dataset, tmp_path / "few", f"{key}=2,3")
+    few.note({key: 2}, state="diverged")
+    assert (few.plan(12).count, few.plan(12).first) == (2, [{key: 1}, {key: 3}])
+    assert few.plan(2).may_repeat and not few.plan(3).may_repeat
+
+
+def test_a_plate_that_is_sharp_and_wrong_ranks_below_a_blurred_one(tmp_path):
+    rows, plates = ["file,x,y,w,h"], {}
+    (tmp_path / "photos").mkdir()
     for seed in (1, 2):
         traffic = Traffic(seed)
-        (tmp_path / f"photos/{seed}.png").parent.mkdir(exist_ok=True)
-        (tmp_path / f"photos/{seed}.png").write_bytes(encode_png(traffic.frame(8, blurred=False)))
-        rows.append(f"{seed}.png,{','.join(map(str, traffic.journeys[0].plate(8)))}")
-        texts.append(traffic.journeys[0].car.text)
+        frame, (x, y, w, h) = traffic.frame(8, blurred=False), traffic.journeys[0].plate(8)
+        (tmp_path / f"photos/{seed}.png").write_bytes(encode_png(frame))
+        rows.append(f"{seed}.png,{x},{y},{w},{h}")
+        plates[traffic.journeys[0].car.text] = frame[y : y + h, x : x + w]
     (tmp_path / "boxes.csv").write_text("\n".join(rows))
     folder = Location.of(tmp_path)
     Preparation.plan([folder / "photos"], folder / "data", boxes=folder / "boxes.csv").write()
@@ -110,8 +128,19 @@ def test_plates_and_perceptual_distance_tell_sharp_from_blurred(tmp_path):
         str(folder / "data"), tmp_path / "out", objective="plates", changes=["degradation.length_px=21"]
     )
     validator = Validator(sweep.base)
-    ((_, text),) = validator.plates.values()
-    assert text in texts
-    perfect, untouched = validator(lambda _: validator.pairs[0].sharp).scores, validator(lambda x: x).scores
-    assert (perfect["plates"], perfect["perceptual"], untouched["plates"]) == (1, 0, 0)
-    assert untouched["perceptual"] > 0.1
+    ((box, text),) = validator.plates.values()
+    assert text in plates
+    sharp = validator.pairs[0].sharp
+    forged, (other,) = sharp.copy(), [pixels for written, pixels in plates.items() if written != text]
+    forged[box] = cv2.resize(other, forged[box].shape[1::-1])
+    results = [validator(restore).scores for restore in (lambda _: sharp, lambda x: x, lambda _: forged)]
+    assert [(scores["plates"], scores["confident_wrong"]) for scores in results] == [(1, 0), (0, 0), (0, 1)]
+    assert results[0]["perceptual"] == 0 and results[1]["perceptual"] > 0.1
+
+    key = f"{LOSS}.adversarial"
+    for value, scores in enumerate(results):  # the forgery is given the best fidelity, which breaks ties
+        sweep.note(sweep.own_values | {key: value}, state="finished", scores=scores | {"psnr": 20 + value})
+    older = {"plates": 0.5, "psnr": 20, "ssim": 0.9, "perceptual": 0.1}
+    sweep.note(sweep.own_values | {key: 3}, state="finished", scores=older)
+    assert [trial.values[key] for trial in sweep.ranked().values()] == [0, 3, 1, 2]
+    assert "| plates_net | plates | confident_wrong |" in table(sweep) and plots(sweep).startswith(b"\x89PNG")

@@ -50,15 +50,14 @@ def train(
 ) -> None:
     """Train a model, and print where it is. The same command resumes an unfinished run."""
     from clearway.cluster.session import connect
-    from clearway.training.checkpoints import latest_checkpoint
+    from clearway.training.checkpoints import saved_step
     from clearway.training.loop import train_here
     from clearway.training.run import Run
 
     if workers == 0 and address:
         raise ClearwayError("--workers 0 trains in this process, so it cannot take --address")
     run = Run.plan(recipe, data, out, steps, small, init, changes)
-    checkpoint = latest_checkpoint(run)
-    if workers == 0 or (checkpoint and checkpoint.step == run.recipe.steps):
+    if workers == 0 or saved_step(run) == run.recipe.steps:
         train_here(run, device)
     else:
         connect(address)

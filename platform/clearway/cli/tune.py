@@ -13,7 +13,10 @@ def tune(
     out: Out,
     trials: Annotated[int, Option(min=1, help="In all. The first has the recipe's own values.")] = 12,
     objective: Annotated[
-        Literal["psnr", "ssim", "perceptual", "plates"], Option(help="The validation score to rank by.")
+        Literal["psnr", "ssim", "perceptual", "plates"],
+        Option(
+            help="The validation score to rank by. Plates are those read, less those confidently misread."
+        ),
     ] = "psnr",
     search: Annotated[
         list[str] | None,
@@ -37,10 +40,12 @@ def tune(
 
     run = Run.plan(recipe, data, out, steps, small, init, changes)
     sweep = Sweep.open(run, read_space(recipe, run.recipe, search or []), objective)
-    connect(address)
-    from clearway.cluster.tune import tune_on_cluster
+    plan = sweep.plan(trials)
+    if plan.count:
+        connect(address)
+        from clearway.cluster.tune import tune_on_cluster
 
-    tune_on_cluster(sweep, trials, workers, device)
+        tune_on_cluster(sweep, plan, workers, device)
     print(table(sweep))
     write_results(sweep)
     say(f"The best model, best.toml and plots.png are in {run.out}")

@@ -28,15 +28,22 @@ def node_resources() -> list[dict[str, float]]:
     return max([node["Resources"] for node in ray.nodes() if node["Alive"]], possible, key=len)
 
 
+def usable_gpus(nodes: list[dict[str, float]], device: str | None) -> int:
+    """How many GPUs `--device` allows. At zero, the work is for CPUs."""
+    if device not in {None, "cpu", "cuda"}:
+        raise ClearwayError(f"On Ray, --device is cpu or cuda, not {device}; Ray chooses each worker's GPU")
+    gpus = 0 if device == "cpu" else int(sum(node.get("GPU", 0) for node in nodes))
+    if device == "cuda" and not gpus:
+        raise ClearwayError("--device is cuda, but the cluster has no GPUs")
+    return gpus
+
+
 def place(
     nodes: list[dict[str, float]], workers: int | None, device: str | None, gpus_up: int = 0
 ) -> Placement:
     """Ray Data stalls without a whole CPU of its own, so one is always left for it."""
-    if device not in {None, "cpu", "cuda"}:
-        raise ClearwayError(f"On Ray, --device is cpu or cuda, not {device}; Ray chooses each worker's GPU")
-    gpus = int(sum(node.get("GPU", 0) for node in nodes))
     cpus = [node.get("CPU", 0) for node in nodes]
-    if device == "cuda" or (gpus and not device):
+    if gpus := usable_gpus(nodes, device):
         workers = workers or max(gpus_up, 1)
         if workers > gpus:
             raise ClearwayError(f"The cluster has {gpus} GPUs, too few for {workers} workers")

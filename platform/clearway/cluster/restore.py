@@ -8,8 +8,7 @@ from typing import Any
 import ray
 from ray.data import ActorPoolStrategy, TaskPoolStrategy
 
-from clearway.cluster.placement import node_resources
-from clearway.errors import ClearwayError
+from clearway.cluster.placement import node_resources, usable_gpus
 from clearway.media.kinds import IMAGE_SUFFIXES
 from clearway.networks.contract import Generator
 from clearway.restoring import stages
@@ -64,12 +63,7 @@ def blocks(tasks: list[Task], actors: int) -> Iterator[list[Task]]:
 
 def on_cluster(restorer: Restorer, device: str | None) -> Runner:
     """One actor for each GPU, or where there are none, for each CPU. The model travels with them."""
-    if device not in {None, "cpu", "cuda"}:
-        raise ClearwayError(f"On a cluster --device is cpu or cuda, not '{device}'")
-    resources = ray.cluster_resources()
-    gpus = 0 if device == "cpu" else int(sum(node.get("GPU", 0) for node in node_resources()))
-    if device == "cuda" and not gpus:
-        raise ClearwayError("--device is cuda, but the cluster has no GPUs")
+    resources, gpus = ray.cluster_resources(), usable_gpus(node_resources(), device)
     actors = gpus or max(int(resources.get("CPU", 0)), 1)
     # The pool starts on the GPUs that are up, and an autoscaler adds the rest as work queues.
     at_first = min(max(int(resources.get("GPU", 0)), 1), gpus) or actors

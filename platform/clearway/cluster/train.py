@@ -17,7 +17,7 @@ from clearway.cluster.placement import Placement, node_resources, place
 from clearway.errors import ClearwayError
 from clearway.progress import say
 from clearway.training.batches import Batch, Chunks
-from clearway.training.checkpoints import latest_checkpoint
+from clearway.training.checkpoints import saved_step
 from clearway.training.loop import Trainer, chunks_left, train_here
 from clearway.training.run import Run
 
@@ -45,8 +45,7 @@ def train_on_cluster(
     placement = checked_placement(run, workers, device)
     starts: list[int] = []
     while True:
-        checkpoint = latest_checkpoint(run)
-        starts.append(checkpoint.step if checkpoint else 0)
+        starts.append(saved_step(run))
         if starts[-1] == run.recipe.steps:  # only the model file is left to write
             return train_here(run, "cpu")
         kind = "GPU" if placement.on_gpus else "CPU"

@@ -13,28 +13,23 @@ from ray.tune.integration.ray_train import TuneReportCallback
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from clearway.cluster.placement import node_resources
+from clearway.cluster.placement import node_resources, usable_gpus
 from clearway.cluster.train import checked_placement, train_on_cluster
 from clearway.errors import ClearwayError, NotFinite
 from clearway.progress import say
 from clearway.training.loop import train_here
-from clearway.tuning.space import Values, clipped, every_point
-from clearway.tuning.sweep import Sweep
+from clearway.tuning.space import Values, clipped
+from clearway.tuning.sweep import Plan, Sweep
 from clearway.weights import read_model
 
 RANDOM_TRIALS = 5
 """Before Optuna begins to model the objective."""
 
 
-def values_of(sweep: Sweep, config: Values) -> Values:
-    """Optuna knows the recipe's own values by the nearest point of its space."""
-    return sweep.own_values if config == clipped(sweep.own_values, sweep.space) else config
-
-
 def trial(config: Values, sweep: Sweep, workers: int | None, device: str | None) -> None:
     """Its last report says how it ended."""
     try:
-        run = sweep.run_of(values_of(sweep, config))
+        run = sweep.run_of(sweep.values_at(config))
         if workers == 0:
             train_here(run, device, tune.report)
         else:
@@ -56,7 +51,7 @@ class Halving(ASHAScheduler):
         self.sweep = sweep
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        values, step = values_of(self.sweep, trial.config), result["step"]
+        values, step = self.sweep.values_at(trial.config), result["step"]
         decision = super().on_trial_result(
             tune_controller, trial, result | {"lead": step - self.sweep.base.validate_from}
         )
@@ -69,39 +64,47 @@ class Recorder(tune.Callback):
         self.sweep = sweep
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self.sweep.note(values_of(self.sweep, trial.config), state="running")
+        self.sweep.note(self.sweep.values_at(trial.config), state="running")
 
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
         news: dict[str, Any] = {key: result[key] for key in ("step", "state", "fault") if key in result}
         if "psnr" in result:
-            names = {"psnr", "ssim", "input_psnr", *self.sweep.base.extra_scores}
+            names = {"input_psnr", *self.sweep.shown_scores}
             news["scores"] = {name: result[name] for name in sorted(names)}
-        self.sweep.note(values_of(self.sweep, trial.config), **news)
+        self.sweep.note(self.sweep.values_at(trial.config), **news)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        values = values_of(self.sweep, trial.config)
+        values = self.sweep.values_at(trial.config)
         noted = self.sweep.note(values, state=trial.last_result.get("state", "stopped"))
         say(f"Trial {self.sweep.name_of(values)} {noted.state} at step {noted.step} {noted.fault}".rstrip())
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         fault = str(trial.get_error()).strip().splitlines()[-1]
-        self.sweep.note(values_of(self.sweep, trial.config), state="failed", fault=fault)
+        self.sweep.note(self.sweep.values_at(trial.config), state="failed", fault=fault)
 
 
-def tune_on_cluster(sweep: Sweep, trials: int, workers: int | None, device: str | None) -> None:
-    """Runs what is left of `trials`. Tune's own resume unpickles its folder, so ours is used."""
-    known = list(sweep.record.trials.values())
-    over = [trial for trial in known if trial.state not in {"running", "failed"}]
-    # Optuna would propose the points of a small space again and again.
-    grid = every_point(sweep.space, trials) or []
-    trials = len(grid) or trials
-    if len(over) >= trials:
-        return
-    gpus = 0 if device == "cpu" else int(sum(node.get("GPU", 0) for node in node_resources()))
-    if device == "cuda" and not gpus:
-        raise ClearwayError("--device is cuda, but the cluster has no GPUs")
+def searcher(sweep: Sweep, plan: Plan) -> OptunaSearch:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    # A resumed sweep with the same seed would propose the same points again.
+    seed = sweep.base.recipe.seed + len(sweep.record.trials)
+    search = OptunaSearch(
+        sweep.space,
+        sweep.metric,
+        "max" if sweep.higher_is_better else "min",
+        points_to_evaluate=plan.first,
+        sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS),
+    )
+    for done in plan.over:
+        point = clipped(done.values, sweep.space)
+        search.add_evaluated_point(point, sweep.score_of(done), error=done.state == "diverged")
+    return search
+
+
+def tune_on_cluster(sweep: Sweep, plan: Plan, workers: int | None, device: str | None) -> None:
+    """Tune's own resume unpickles its folder, so ours is used."""
+    gpus = usable_gpus(node_resources(), device)
     if workers == 0:
         resources = {"GPU": 1.0} if gpus else {"CPU": 1.0}
         at_once = gpus or int(ray.cluster_resources().get("CPU", 1))
@@ -109,41 +112,18 @@ def tune_on_cluster(sweep: Sweep, trials: int, workers: int | None, device: str 
         # A trial only waits for its workers. Any share of a CPU would leave Ray Data without a whole one.
         resources, workers = {"memory": 1e6}, workers or 1
         at_once = max(gpus // checked_placement(sweep.base, workers, device).workers, 1)
-
-    if not grid and not any(
-        isinstance(axis, optuna.distributions.FloatDistribution) for axis in sweep.space.values()
-    ):
+    if plan.may_repeat:
         at_once = 1  # two trials at one point would share a folder
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     warnings.filterwarnings("ignore", module="ray.tune|optuna")
-    unfinished = [trial.values for trial in known if trial not in over] if known else [sweep.own_values]
-    taken = [
-        clipped(values, sweep.space) for values in (sweep.own_values, *(trial.values for trial in known))
-    ]
-    unfinished += [point for point in grid if point not in taken]
-    mode = "max" if sweep.merit({sweep.objective: 1}) > 0 else "min"
-    search = OptunaSearch(
-        sweep.space,
-        sweep.objective,
-        mode,
-        points_to_evaluate=[clipped(values, sweep.space) for values in unfinished],
-        # A resumed sweep with the same seed would propose the same points again.
-        sampler=optuna.samplers.TPESampler(
-            seed=sweep.base.recipe.seed + len(known), n_startup_trials=RANDOM_TRIALS
-        ),
-    )
-    for done in over:
-        score = done.scores.get(sweep.objective, 0)
-        search.add_evaluated_point(clipped(done.values, sweep.space), score, error=done.state == "diverged")
-
+    search = searcher(sweep, plan)
     logs = sweep.base.out / "ray"
     tuner = tune.Tuner(
         tune.with_resources(
             tune.with_parameters(trial, sweep=sweep, workers=workers, device=device), resources
         ),
         tune_config=tune.TuneConfig(
-            mode, sweep.objective, search, Halving(sweep), trials - len(over), max_concurrent_trials=at_once
+            search.mode, search.metric, search, Halving(sweep), plan.count, max_concurrent_trials=at_once
         ),
         run_config=tune.RunConfig(
             uuid.uuid4().hex[:8], logs.path, logs.filesystem, verbose=0, callbacks=[Recorder(sweep)]

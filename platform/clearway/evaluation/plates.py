@@ -41,8 +41,12 @@ class PlateTask:
 
     def judge(self, pixels: np.ndarray, box: Box) -> Verdict:
         written = box.text or ""
-        truth, (text, confidence) = canonical(written), self.reader(pixels, like=written)
-        read = truth in text  # a box often takes in a country code as well
-        # A reading that is too short is plainly incomplete, so it misleads nobody.
-        misleading = not read and len(text) >= len(truth) and confidence >= CONFIDENT
-        return Verdict(written, text, {"read": read, "confident_wrong": misleading})
+        text, confidence = self.reader(pixels, like=written)
+        return Verdict(written, text, marks(canonical(written), text, confidence))
+
+
+def marks(truth: str, text: str, confidence: float) -> dict[str, bool]:
+    """Of one reading. Both texts are canonical."""
+    read = truth in text  # a box often takes in a country code as well
+    # A reading that is too short is plainly incomplete, so it misleads nobody.
+    return {"read": read, "confident_wrong": not read and len(text) >= len(truth) and confidence >= CONFIDENT}

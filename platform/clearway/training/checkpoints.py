@@ -11,7 +11,7 @@ from clearway.media.storage import Location
 from clearway.recipes import differences, validated
 from clearway.recipes.recipe import Recipe
 from clearway.training.run import Run
-from clearway.weights import pack, unpack
+from clearway.weights.container import pack, read_fields, unpack
 
 FORMAT_VERSION = 1
 KEPT = 2
@@ -51,14 +51,34 @@ def save_checkpoint(run: Run, step: int, training_s: float, parts: Mapping[str, 
         old.delete()
 
 
+def saved_step(run: Run) -> int:
+    """The step that the run would go on from. No tensor is read."""
+    file = latest_file(run)
+    return own_fields(run, file)["step"] if file else 0
+
+
 def latest_checkpoint(run: Run) -> Checkpoint | None:
-    """Refuses one that belongs to a different run."""
-    files = checkpoint_files(run)
-    if not files:
-        if run.model_file.exists():
-            raise ClearwayError(f"{run.model_file} already exists; give a new --out")
+    if not (file := latest_file(run)):
         return None
-    tensors, fields = unpack(files[-1].read_bytes(), str(files[-1]), "checkpoint", FORMAT_VERSION)
+    fields = own_fields(run, file)
+    tensors, _ = unpack(file.read_bytes(), str(file), "checkpoint", FORMAT_VERSION)
+    parts: dict[str, dict[str, Tensor]] = {}
+    for entry, value in tensors.items():
+        name, _, key = entry.partition("/")
+        parts.setdefault(name, {})[key] = value
+    return Checkpoint(fields["step"], fields["training_s"], parts)
+
+
+def latest_file(run: Run) -> Location | None:
+    files = checkpoint_files(run)
+    if not files and run.model_file.exists():
+        raise ClearwayError(f"{run.model_file} already exists; give a new --out")
+    return files[-1] if files else None
+
+
+def own_fields(run: Run, file: Location) -> dict[str, Any]:
+    """Refuses a checkpoint that belongs to a different run."""
+    fields = read_fields(file, "checkpoint", FORMAT_VERSION)
     changed = differences(
         validated(fields["recipe"]), run.recipe, *Recipe.model_fields.keys() - FREE_TO_CHANGE
     )
@@ -68,8 +88,4 @@ def latest_checkpoint(run: Run) -> Checkpoint | None:
         changed = "--init is not the same"
     if changed:
         raise ClearwayError(f"{run.out} holds a different run: {changed}. Give a new --out")
-    parts: dict[str, dict[str, Tensor]] = {}
-    for entry, value in tensors.items():
-        name, _, key = entry.partition("/")
-        parts.setdefault(name, {})[key] = value
-    return Checkpoint(fields["step"], fields["training_s"], parts)
+    return fields

@@ -48,11 +48,10 @@ class Journal:
         self.add(step, summary=summary.image("samples", validation.picture, dataformats="HWC"))
         self.record(step, "validation", self.scores)
         (self.run.out / f"samples/step-{step:09}.png").write_bytes(encode_png(validation.picture))
-        say(
-            "Step {step}: {psnr:.2f} dB from {input_psnr:.2f}, SSIM {ssim:.3f}".format(
-                step=step, **self.scores
-            )
-        )
+        line = "Step {step}: {psnr:.2f} dB from {input_psnr:.2f}, SSIM {ssim:.3f}"
+        if "plates" in self.scores:
+            line += ", {plates:.0%} of plates read and {confident_wrong:.0%} confidently misread"
+        say(line.format(step=step, **self.scores))
 
     def flush(self) -> None:
         folder, self.flushed_at = self.run.out / "tensorboard", time.monotonic()

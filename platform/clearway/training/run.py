@@ -1,7 +1,7 @@
 """What to train, on what and where, checked before any work starts."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -58,7 +58,9 @@ class Run:
         if not recipe.steps:
             raise ClearwayError("The recipe has no steps to take")
         recipe = recipe if steps is None else lasting(recipe, steps)
-        run = cls(recipe, dataset, folder, start and start.generator.state_dict(), start and start.sha256)  # type: ignore[arg-type]
+        run = cls(recipe, dataset, folder)
+        if start:
+            run = replace(run, init_weights=start.generator.state_dict(), init_sha256=start.sha256)
         run.check()
         return run
 
@@ -88,7 +90,7 @@ class Run:
                 )
             generator.part(phase.trains)
         if any(phase.steps and phase.loss.vgg for phase in recipe.phases.values()):
-            recipe.vgg.build()
+            recipe.vgg.check()
 
     def networks(self) -> tuple[Generator, nn.Module | None]:
         """As they are at step zero, the same on every worker."""

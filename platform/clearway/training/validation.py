@@ -14,7 +14,7 @@ from clearway.data.contract import Pair
 from clearway.data.crops import Scene
 from clearway.errors import ClearwayError
 from clearway.evaluation.metrics import psnr, ssim
-from clearway.evaluation.plates import CONFIDENT
+from clearway.evaluation.plates import CONFIDENT, marks
 from clearway.evaluation.reader import PlateReader
 from clearway.networks.vgg import Vgg, VggSettings
 from clearway.restoring.restorer import Restorer
@@ -86,7 +86,10 @@ class Validator:
                 scores["perceptual"].append(self.perceptual_distance(after, pair.sharp))
             if index in self.plates:
                 box, text = self.plates[index]
-                scores["plates"].append(text in self.reader(after[box])[0])
+                reading = marks(text, *self.reader(after[box]))
+                scores["plates"].append(reading["read"])
+                scores["confident_wrong"].append(reading["confident_wrong"])
+                scores["plates_net"].append(reading["read"] - reading["confident_wrong"])
             if index < PICTURED:
                 lacking = ((0, SIZE_PX - len(after)), (0, SIZE_PX - after.shape[1]), (0, 0))
                 columns.append(np.vstack([np.pad(image, lacking) for image in (before, after, pair.sharp)]))

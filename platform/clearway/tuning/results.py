@@ -16,11 +16,11 @@ COLOURS = {"finished": "tab:blue", "stopped": "tab:gray", "recipe": "tab:orange"
 
 def table(sweep: Sweep) -> str:
     """In Markdown."""
-    scores = list(dict.fromkeys([sweep.objective, "psnr", "ssim", "perceptual"]))
+    scores = sweep.shown_scores
     rows = [["trial", *(key.removeprefix("phases.") for key in sweep.space), *scores, "step", "state"]]
     for name, trial in sweep.ranked().items():
         values = [f"{v:.3g}" if isinstance(v := trial.values[key], float) else str(v) for key in sweep.space]
-        found = [f"{trial.scores[score]:.4g}" if trial.scores else "" for score in scores]
+        found = [f"{trial.scores[score]:.4g}" if score in trial.scores else "" for score in scores]
         rows.append([name, *values, *found, str(trial.step), f"{trial.state}: {trial.fault}".rstrip(": ")])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
@@ -29,13 +29,14 @@ def table(sweep: Sweep) -> str:
 
 def plots(sweep: Sweep) -> bytes:
     """Each setting against the objective, and fidelity against perceptual distance."""
-    panels = [*((key, sweep.objective) for key in sweep.space), ("perceptual", "psnr")]
+    panels = [*((key, sweep.metric) for key in sweep.space), ("perceptual", "psnr")]
     figure = Figure(figsize=(3.6 * len(panels), 3.6), layout="constrained")
     for axes, (x, y) in zip(figure.subplots(1, len(panels)), panels, strict=True):
         named = isinstance(sweep.space.get(x), CategoricalDistribution)
         for name, trial in sweep.record.trials.items():
             if trial.state in COLOURS:
-                point, kind = trial.values | trial.scores, name if name == "recipe" else trial.state
+                point = trial.values | trial.scores | {sweep.metric: sweep.score_of(trial)}
+                kind = name if name == "recipe" else trial.state
                 axes.scatter(
                     [str(point[x]) if named else point[x]], [point[y]], color=COLOURS[kind], label=kind
                 )

@@ -66,6 +66,10 @@ def clipped(values: Values, space: Space) -> Values:
     }
 
 
+def is_discrete(space: Space) -> bool:
+    return not any(isinstance(dimension, FloatDistribution) for dimension in space.values())
+
+
 def every_point(space: Space, most: int) -> list[Values] | None:
     """None where there are more than `most`."""
     axes = []

@@ -13,12 +13,13 @@ from clearway.recipes import differences, with_values
 from clearway.recipes.recipe import Recipe
 from clearway.training.run import Run
 from clearway.training.validation import Validator
-from clearway.tuning.space import Space, Values, ends, own_value
+from clearway.tuning.space import Space, Values, clipped, ends, every_point, is_discrete, own_value
 
 FORMAT_VERSION = 1
 CHECKS = 4
 """Validations in a trial, and so chances to stop it."""
-LOWER_IS_BETTER = {"perceptual"}
+OBJECTIVES = {"plates": ["plates_net", "plates", "confident_wrong"]}
+"""The score that ranks trials and then its parts, where that is not simply the score of the same name."""
 
 
 class Trial(BaseModel):
@@ -36,6 +37,18 @@ class Record(BaseModel):
     """All else that must stay the same for trials to be compared."""
     trials: dict[str, Trial] = {}
     """By folder name, in the order started."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is left of a sweep."""
+
+    count: int
+    first: list[Values]
+    """Points of the space to try before any that a searcher proposes."""
+    over: list[Trial]
+    may_repeat: bool
+    """Whether a searcher is likely to propose a point twice."""
 
 
 @dataclass
@@ -99,6 +112,42 @@ class Sweep:
     def own_values(self) -> Values:
         return {key: own_value(self.base.recipe, key) for key in self.space}
 
+    @property
+    def shown_scores(self) -> list[str]:
+        """The first ranks the trials."""
+        own = OBJECTIVES.get(self.objective, [self.objective])
+        return list(dict.fromkeys([*own, "psnr", "ssim", "perceptual"]))
+
+    @property
+    def metric(self) -> str:
+        return self.shown_scores[0]
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.objective != "perceptual"
+
+    def score_of(self, trial: Trial) -> float:
+        """A record from before misreads were scored has only the share of plates read."""
+        return trial.scores.get(self.metric, trial.scores.get(self.objective, 0))
+
+    def plan(self, trials: int) -> Plan:
+        """The recipe's own values come first, and then the trials that were cut short."""
+        known = self.record.trials.values()
+        over = [trial for trial in known if trial.state not in {"running", "failed"}]
+        # A searcher would propose the points of a small space again and again.
+        grid = every_point(self.space, trials) or []
+        done = [clipped(trial.values, self.space) for trial in over]
+        first: list[Values] = []
+        for values in (self.own_values, *(trial.values for trial in known), *grid):
+            if (point := clipped(values, self.space)) not in done + first:
+                first.append(point)
+        count = max((len(grid) or trials) - len(over), 0)
+        return Plan(count, first, over, may_repeat=not grid and is_discrete(self.space))
+
+    def values_at(self, point: Values) -> Values:
+        """A searcher knows the recipe's own values by the nearest point of its space."""
+        return self.own_values if point == clipped(self.own_values, self.space) else point
+
     def name_of(self, values: Values) -> str:
         digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:8]
         return "recipe" if values == self.own_values else digest
@@ -115,10 +164,6 @@ class Sweep:
         self.file.write_bytes(self.record.model_dump_json(indent=1).encode())
         return trial
 
-    def merit(self, scores: dict[str, float]) -> float:
-        """Higher is better."""
-        return -scores[self.objective] if self.objective in LOWER_IS_BETTER else scores[self.objective]
-
     def ranked(self) -> dict[str, Trial]:
         """Finished trials first. Ties go to fidelity, and then to the earlier trial."""
 
@@ -126,7 +171,12 @@ class Sweep:
             trial = item[1]
             if trial.state not in {"finished", "stopped"}:
                 return 2, 0, 0
-            return trial.state != "finished", -self.merit(trial.scores), -trial.scores["psnr"]
+            score = self.score_of(trial)
+            return (
+                trial.state != "finished",
+                -score if self.higher_is_better else score,
+                -trial.scores["psnr"],
+            )
 
         return dict(sorted(self.record.trials.items(), key=rank))
 
