@@ -11,7 +11,7 @@ import clearway
 
 PACKAGE = Path(clearway.__file__).parent
 LAYERS = [
-    {"errors", "settings", "motion", "progress", "devices"},
+    {"errors", "settings", "motion", "progress", "devices", "catalogue"},
     {"media"},
     {"networks", "data", "samples"},
     {"recipes"},
@@ -68,6 +68,22 @@ with contextlib.suppress(SystemExit):
 print(clearway.load({str(tmp_path)!r})(numpy.eye(9, dtype="uint8")).shape)
 """
     assert run_without(["ray", "av"], code).endswith("(9, 9)\n")
+
+
+def test_preparing_scoring_and_verifying_load_neither_pytorch_nor_ray(photos, tmp_path):
+    commands = [
+        ["prepare", photos, tmp_path],
+        ["evaluate", photos, photos, "--model", photos],
+        ["verify", photos],
+    ]
+    code = f"""
+import contextlib, clearway.cli
+for command in {[list(map(str, command)) for command in commands]}:
+    with contextlib.suppress(SystemExit):
+        clearway.cli.main(command)
+"""
+    printed = run_without(["torch", "ray"], code)
+    assert all(line in printed for line in ("19 sharp images", "Pairs scored: 20", "0 verified, 20 failed"))
 
 
 @pytest.mark.parametrize("command", [[], ["train"], ["restore"]])

@@ -5,10 +5,10 @@ A model is one safetensors file: the generator's weights, and a card as JSON in 
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from clearway.catalogue import RUN_MODEL, SHIPPED
 from clearway.errors import ClearwayError
 from clearway.media.storage import Location
 from clearway.networks.contract import Generator
@@ -17,8 +17,6 @@ from clearway.recipes.recipe import Recipe
 from clearway.weights.container import pack, unpack
 
 FORMAT_VERSION = 1
-RUN_MODEL = "model.safetensors"
-SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.safetensors"))}
 
 
 class Card(BaseModel):

@@ -4,8 +4,8 @@ import tomllib
 
 from pydantic import Field
 
+from clearway.catalogue import SHIPPED
 from clearway.settings import Settings
-from clearway.weights import SHIPPED
 
 
 class Data(Settings):
