@@ -5,8 +5,6 @@ import re
 import stat
 from collections.abc import Iterator
 
-from pyarrow import fs
-
 
 def is_hidden(relative: str) -> bool:
     return "/." in f"/{relative}"
@@ -37,15 +35,3 @@ def walk(path: str, relative: str, above: frozenset[tuple[int, int]]) -> Iterato
         yield from walk(
             f"{path}/{name}", f"{relative}/{name}".lstrip("/"), above | {(status.st_dev, status.st_ino)}
         )
-
-
-def in_bucket(filesystem: fs.FileSystem, root: str) -> dict[str, str]:
-    entries = [filesystem.get_file_info(root)]
-    if entries[0].type == fs.FileType.Directory:
-        entries = filesystem.get_file_info(fs.FileSelector(root, recursive=True, allow_not_found=True))
-    # A listing may give milliseconds, but the head of one object gives only seconds.
-    return {
-        entry.path.removeprefix(root).lstrip("/"): f"{entry.size} {entry.mtime_ns // 10**9}"
-        for entry in entries
-        if entry.is_file
-    }

@@ -1,7 +1,6 @@
 """Files and folders, on a local disk or in an S3 bucket."""
 
 import errno
-import functools
 import hashlib
 import os
 import posixpath
@@ -11,17 +10,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
-
-from pyarrow import fs
+from types import ModuleType
+from typing import Any, BinaryIO
 
 from clearway.errors import ClearwayError
 from clearway.media import listing
 
 S3 = "s3://"
 BLOCK_BYTES = 8 << 20
-OUTAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
-OUTAGE_S3_CODES = ("NETWORK_CONNECTION", "SERVICE_UNAVAILABLE", "NO_SUCH_BUCKET")
+OUTAGE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EHOSTUNREACH)
+OUTAGE_S3_CODES = ("NETWORK_CONNECTION", "SERVICE_UNAVAILABLE", "SLOW_DOWN", "NO_SUCH_BUCKET")
 
 
 class StorageError(ClearwayError):
@@ -32,12 +30,11 @@ class Outage(StorageError):
     """A full disk or a silent server, which other files will meet too."""
 
 
-@functools.cache
-def bucket_filesystem(bucket: str, endpoint: str | None) -> fs.FileSystem:
-    # S3FileSystem does not read AWS_ENDPOINT_URL by itself.
-    place = {"endpoint_override": endpoint} if endpoint else {"region": fs.resolve_s3_region(bucket)}
-    # A delayed open writes a small object in one request, not three.
-    return fs.S3FileSystem(**place, allow_delayed_open=True, request_timeout=60)
+def buckets() -> ModuleType:
+    """Imported on first use, since PyArrow takes longer to load than many a local command takes to run."""
+    from clearway.media import buckets
+
+    return buckets
 
 
 @dataclass(frozen=True, order=True)
@@ -50,6 +47,8 @@ class Location:
     def of(cls, text: str | os.PathLike[str]) -> "Location":
         text = os.fspath(text)
         if text.startswith(S3):
+            if not all(text.removeprefix(S3).rstrip("/").split("/")):
+                raise ClearwayError(f"{text} is not s3://BUCKET/KEY: a name in it is empty")
             return cls(text.rstrip("/"))
         if "://" in text:
             raise ClearwayError(f"{text} is neither a local path nor an s3:// URI")
@@ -71,10 +70,9 @@ class Location:
         return self.uri.removeprefix(S3)
 
     @property
-    def filesystem(self) -> fs.FileSystem:
-        if self.is_local:
-            return fs.LocalFileSystem()
-        return bucket_filesystem(self.path.partition("/")[0], os.environ.get("AWS_ENDPOINT_URL"))
+    def filesystem(self) -> Any:
+        """PyArrow's. For a local path it is None, which Ray takes for the local disk."""
+        return None if self.is_local else buckets().filesystem(self.path)
 
     @property
     def name(self) -> str:
@@ -99,16 +97,13 @@ class Location:
     def is_within(self, folder: "Location") -> bool:
         return f"{self.uri}/".startswith(f"{folder.uri.rstrip('/')}/")
 
-    def info(self) -> fs.FileInfo:
-        with self.errors("reach"):
-            return self.filesystem.get_file_info(self.path)
-
     def exists(self) -> bool:
-        return os.path.lexists(self.path) if self.is_local else self.info().type != fs.FileType.NotFound
+        with self.errors("reach"):
+            return os.path.lexists(self.path) if self.is_local else buckets().exists(self.path)
 
     def is_dir(self) -> bool:
         with self.errors("reach"):
-            return Path(self.path).is_dir() if self.is_local else self.info().type == fs.FileType.Directory
+            return Path(self.path).is_dir() if self.is_local else buckets().is_dir(self.path)
 
     def stamps(self) -> dict[str, str]:
         """Every file below here by its relative name, with text that changes when the file does.
@@ -116,9 +111,7 @@ class Location:
         Where this is itself a file, its relative name is empty.
         """
         with self.errors("list"):
-            return (
-                listing.on_disk(self.path) if self.is_local else listing.in_bucket(self.filesystem, self.path)
-            )
+            return listing.on_disk(self.path) if self.is_local else buckets().stamps(self.path)
 
     def files(self) -> list["Location"]:
         """Every file at or below here that is not hidden, sorted."""
@@ -173,8 +166,7 @@ class Location:
                 Path(self.path).parent.mkdir(parents=True, exist_ok=True)
                 file.replace(self.path)
             else:
-                # In one call: a stream that Python closes after an interrupt would commit half an object.
-                fs.copy_files(str(file), self.path, destination_filesystem=self.filesystem, use_threads=False)
+                buckets().upload(file, self.path)
 
     def write_bytes(self, data: bytes) -> None:
         """The file appears whole or not at all."""
