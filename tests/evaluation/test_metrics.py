@@ -7,11 +7,9 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from clearway.evaluation.metrics import luma, psnr, ssim
 
-sides = st.integers(19, 48)
-
 
 @settings(derandomize=True, deadline=None, max_examples=40)
-@given(sides, sides, st.integers(0, 255), st.integers(1, 128), st.booleans())
+@given(st.integers(19, 160), st.integers(19, 48), st.integers(0, 255), st.integers(1, 128), st.booleans())
 def test_scores_agree_with_scikit_image(height, width, level, spread, on_luma):
     noise = np.random.default_rng(spread).normal(level, spread, (2, height, width, 3))
     ours = theirs = [image.clip(0, 255).astype(np.uint8) for image in (noise[0], noise.mean(0))]

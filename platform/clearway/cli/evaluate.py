@@ -55,11 +55,8 @@ def evaluate(
         raise ClearwayError("--motion has no use without --model wiener")
 
     from clearway.evaluation.candidates import Stored, candidate
-    from clearway.evaluation.classifier import ClassTask
     from clearway.evaluation.comparison import compare
     from clearway.evaluation.pairing import pair_up
-    from clearway.evaluation.plates import PlateTask
-    from clearway.evaluation.reader import PlateReader
     from clearway.evaluation.report import Report
     from clearway.evaluation.summary import print_summary
     from clearway.evaluation.task import Task
@@ -76,9 +73,14 @@ def evaluate(
     source = pair_up(Location.of(inputs), Location.of(targets), outputs, every)
     tasks: list[Task] = []
     if plates:
+        from clearway.evaluation.plates import PlateTask
+        from clearway.evaluation.reader import PlateReader
+
         reader = PlateReader(Location.of(recogniser) if recogniser else None)
         tasks.append(PlateTask(read_boxes(Location.of(plates)), reader))
     if boxes and train_images and train_boxes:
+        from clearway.evaluation.classifier import ClassTask
+
         tests, examples = read_boxes(Location.of(boxes)), read_boxes(Location.of(train_boxes))
         source.boxes(tests)  # a wrong name fails before the slow fit
         tasks.append(ClassTask(tests, examples, Location.of(train_images), device))

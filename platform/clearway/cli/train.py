@@ -1,5 +1,6 @@
 """`clearway prepare` and `clearway train`."""
 
+import os
 from typing import Annotated
 
 from typer import Argument, Option
@@ -27,10 +28,13 @@ def prepare(
 
     optional = (Location.of(uri) if uri else None for uri in (degraded, boxes, val))
     preparation = Preparation.plan([Location.of(uri) for uri in sources], Location.of(destination), *optional)
-    connect(address)
-    from clearway.cluster.mapping import map_on_cluster
+    if address or os.environ.get("RAY_ADDRESS"):  # which a Ray job has
+        connect(address)
+        from clearway.cluster.mapping import map_on_cluster
 
-    dataset = preparation.write(map_on_cluster)
+        dataset = preparation.write(map_on_cluster)
+    else:
+        dataset = preparation.write()
     rows = [sum(split.values()) for split in (dataset.manifest.train, dataset.manifest.validation)]
     kind = "pairs" if dataset.manifest.pair_scale else "sharp images"
     print(f"{dataset.folder}: {rows[0]} {kind} to train on and {rows[1]} to validate on")

@@ -1,15 +1,17 @@
 """Turns one source into shard rows: checked, and cut to a size that is quick to draw crops from."""
 
+import io
 import itertools
 import math
 from collections.abc import Iterator
 
 import numpy as np
+import tifffile
 
 from clearway.data.shards import Example
 from clearway.data.sources import Source
 from clearway.errors import ClearwayError
-from clearway.media.images import decode_rgb, encode_png
+from clearway.media.images import decode_rgb
 from clearway.media.kinds import VIDEO_SUFFIXES
 from clearway.media.storage import Location
 
@@ -75,4 +77,17 @@ def encoded(picture: Picture, rows: range, columns: range, shrink: int) -> bytes
     piece = pixels[
         rows.start // shrink : rows.stop // shrink, columns.start // shrink : columns.stop // shrink
     ]
-    return file if file and piece.shape == pixels.shape else encode_png(piece)
+    if file and piece.shape == pixels.shape:
+        return file
+    # As exact as PNG and about as small, but several times as quick to write and twice as quick to read.
+    data = io.BytesIO()
+    tifffile.imwrite(
+        data,
+        piece,
+        photometric="rgb",
+        compression="zstd",
+        compressionargs={"level": 1},
+        predictor=True,
+        maxworkers=1,
+    )
+    return data.getvalue()

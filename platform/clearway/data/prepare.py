@@ -1,19 +1,24 @@
-"""Writes a dataset. The work comes in independent pieces, for Ray Data or a plain loop to run."""
+"""Writes a dataset. The work comes in independent pieces, for Ray Data or for threads to run."""
 
 import hashlib
 import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from clearway.data.examples import examples_of
 from clearway.data.shards import MANIFEST, Dataset, Example, Manifest, shard_bytes
-from clearway.data.sources import Source, find_sources, shuffled, validation_groups, with_boxes
+from clearway.data.sources import Source, find_sources, with_boxes
+from clearway.data.split import shuffled, validation_groups
 from clearway.errors import ClearwayError
 from clearway.media.kinds import VIDEO_SUFFIXES
 from clearway.media.storage import Location
 from clearway.progress import progress
 
 SHARD_ROWS = 16
+MOST_THREADS = 8
+"""Each holds a shard in memory."""
 
 
 @dataclass
@@ -31,6 +36,12 @@ class Piece:
 
 
 Mapper = Callable[[Callable[[Piece], Piece], list[Piece]], Iterable[Piece]]
+
+
+def map_in_threads(function: Callable[[Piece], Piece], pieces: list[Piece]) -> Iterator[Piece]:
+    """The codecs release the GIL."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        yield from pool.map(function, pieces)
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,7 @@ class Preparation:
         held = apart + [source for source in sources if source.group in groups]
         return cls(roots, folder, [source for source in sources if source.group not in groups], held)
 
-    def write(self, mapper: Mapper = map) -> Dataset:
+    def write(self, mapper: Mapper = map_in_threads) -> Dataset:
         """The manifest is written last, so an unfinished dataset is never opened."""
         before = Dataset.open(self.folder).manifest if (self.folder / MANIFEST).exists() else None
         validation = self.write_split("validation", self.validation, frozenset(), mapper)
@@ -91,12 +102,10 @@ class Preparation:
         )
         (self.folder / MANIFEST).write_bytes(manifest.model_dump_json(indent=1).encode())
         if before:
-            ours = {f"{f.parent.name}/{f.name}": f for f in self.folder.files()}
-            for stale in (before.train | before.validation).keys() - (
-                manifest.train | manifest.validation
-            ).keys():
-                if stale in ours:
-                    ours[stale].delete()
+            stale = {*before.train, *before.validation} - {*manifest.train, *manifest.validation}
+            for file in self.folder.files():
+                if file.relative_to(self.folder) in stale:
+                    file.delete()
         return Dataset(self.folder, manifest)
 
     def write_split(

@@ -1,9 +1,7 @@
-"""Finds the photos, videos and pairs to train on, and splits them."""
+"""Finds the photos, videos and pairs to train on."""
 
-import hashlib
 import itertools
 import posixpath
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,7 +9,7 @@ import numpy as np
 
 from clearway.errors import ClearwayError
 from clearway.media.images import decode_rgb
-from clearway.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from clearway.media.kinds import IMAGE_SUFFIXES, MEDIA_SUFFIXES
 from clearway.media.storage import Location
 from clearway.media.tables import boxes_by_image, read_boxes
 from clearway.progress import say
@@ -20,8 +18,6 @@ SHARP = "sharp"
 BLURRED = ("blur", "blurred", "blur_gamma")
 """Folders that hold the other half of a `sharp` folder beside them. The first one present is used."""
 SAME_SCENE = 0.7
-VALIDATION_SHARE = 0.05
-VALIDATION_MOST = 200
 
 
 @dataclass(frozen=True)
@@ -104,7 +100,7 @@ def look_consecutive(photos: list[Location]) -> bool:
 
 
 def media_in(root: Location) -> list[Location]:
-    files = [file for file in root.files() if file.suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
+    files = [file for file in root.files() if file.suffix in MEDIA_SUFFIXES]
     if not files:
         raise ClearwayError(f"No images or videos in {root}")
     return files
@@ -138,24 +134,3 @@ def with_boxes(sources: list[Source], table: Location) -> list[Source]:
         replace(source, boxes=tuple((b.x, b.y, b.w, b.h) for b in boxes.get(name, [])))
         for source, name in zip(sources, names, strict=True)
     ]
-
-
-def shuffled(sources: list[Source]) -> list[Source]:
-    return sorted(sources, key=lambda source: scramble(source.group + source.sharp.name))
-
-
-def validation_groups(sources: list[Source]) -> set[str]:
-    """Whole groups that make up about a twentieth of the sources. A single group cannot be split."""
-    sizes = Counter(source.group for source in sources)
-    if len(sizes) < 2:
-        return set()
-    room, chosen = min(max(1, round(len(sources) * VALIDATION_SHARE)), VALIDATION_MOST), set()
-    for group in sorted(sizes, key=scramble):
-        if sizes[group] <= room:
-            chosen.add(group)
-            room -= sizes[group]
-    return chosen or {min(sizes, key=sizes.__getitem__)}
-
-
-def scramble(text: str) -> bytes:
-    return hashlib.sha256(text.encode(errors="surrogateescape")).digest()

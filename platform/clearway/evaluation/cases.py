@@ -36,5 +36,5 @@ class Case:
             if source != inputs and image.shape[:2] not in {(height, width), target.shape[:2]}:
                 raise ClearwayError(f"{label} is {size(image)}, but its target is {size(target)}")
         outputs = {source: image[:height, :width] for source, (_, image) in pictures.items()}
-        outputs[inputs] = degraded.repeat(scale, 0).repeat(scale, 1)
+        outputs[inputs] = degraded.repeat(scale, 0).repeat(scale, 1) if scale > 1 else degraded
         return cls(name, degraded, outputs[targets], scale, outputs)

@@ -12,10 +12,11 @@ from clearway.evaluation.candidates import Candidate, Stored
 from clearway.evaluation.cases import Case, size
 from clearway.evaluation.pairing import FramePairs, ImagePairs
 from clearway.evaluation.scores import METRICS, Row, Score, difference
-from clearway.evaluation.task import Task, crop
+from clearway.evaluation.task import Task, Verdict, crop
 from clearway.media.tables import Box
 from clearway.progress import progress, say
 
+Questions = list[tuple[Task, Box]]
 Observer = Callable[[Case, list[np.ndarray], list[Score]], None]
 """Sees each case with every row's image and score, the input's first."""
 
@@ -55,7 +56,7 @@ def compare(
     """A pair that cannot be scored is named in `failures`, and left out of every row."""
     candidates = [Stored("input", source.inputs), *candidates]
     result = Comparison([Row(candidate.name) for candidate in candidates])
-    pending: dict[str, list[tuple[Task, Box]]] = {}
+    pending: dict[str, Questions] = {}
     for task in tasks:
         result.notes += task.notes
         for key, boxes in source.boxes(task.boxes).items():
@@ -70,13 +71,13 @@ def compare(
                     raise ClearwayError(
                         f"{pair.name} is {size(case.target)}; SSIM needs {smallest} px a side"
                     )
-                ceiling = score(case.target, None, case, questions, luma)
+                ceiling = Score(metrics.MAX_PSNR_DB, 1, None, verdicts(case.target, questions))
             except ClearwayError as error:
                 result.failures.append(str(error))
                 say(f"Left out: {error}")
             else:
                 outputs = [candidate(case) for candidate in candidates]
-                scores = [score(image, seconds, case, questions, luma) for image, seconds in outputs]
+                scores = scores_of(outputs, case.target, questions, luma)
                 for row, found in zip([result.target, *result.rows], [ceiling, *scores], strict=True):
                     row.scores.append(found)
                 result.names.append(pair.name)
@@ -98,9 +99,17 @@ def compare(
     return result
 
 
-def score(
-    image: np.ndarray, seconds: float | None, case: Case, questions: list[tuple[Task, Box]], luma: bool
-) -> Score:
-    planes = [metrics.luma(each) if luma else each for each in (image, case.target)]
-    verdicts = [task.judge(crop(image, box), box) for task, box in questions]
-    return Score(metrics.psnr(*planes), metrics.ssim(*planes), seconds, verdicts)
+def scores_of(
+    outputs: list[tuple[np.ndarray, float | None]], target: np.ndarray, questions: Questions, luma: bool
+) -> list[Score]:
+    truth, scores = metrics.luma(target) if luma else target, []
+    for image, seconds in outputs:
+        planes = metrics.luma(image) if luma else image, truth
+        scores.append(
+            Score(metrics.psnr(*planes), metrics.ssim(*planes), seconds, verdicts(image, questions))
+        )
+    return scores
+
+
+def verdicts(image: np.ndarray, questions: Questions) -> list[Verdict]:
+    return [task.judge(crop(image, box), box) for task, box in questions]
