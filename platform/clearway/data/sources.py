@@ -1,5 +1,6 @@
 """Finds the photos, videos and pairs to train on."""
 
+import functools
 import itertools
 import posixpath
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 
 from clearway.errors import ClearwayError
-from clearway.media.images import decode_rgb
+from clearway.media.images import read_rgb
 from clearway.media.kinds import IMAGE_SUFFIXES, MEDIA_SUFFIXES
 from clearway.media.storage import Location
 from clearway.media.tables import boxes_by_image, read_boxes
@@ -87,10 +88,9 @@ def sources_in(root: Location, degraded: Location | None, is_one_of_many: bool) 
 def look_consecutive(photos: list[Location]) -> bool:
     """Whether files that are neighbours by name show one scene, judged on the coarse detail of a few."""
 
+    @functools.cache
     def detail(file: Location) -> np.ndarray:
-        small = (
-            cv2.resize(decode_rgb(file.read_bytes(), str(file)), (32, 32), interpolation=cv2.INTER_AREA) / 1
-        )
+        small = cv2.resize(read_rgb(file), (32, 32), interpolation=cv2.INTER_AREA).astype(float)
         edges = (small - cv2.blur(small, (9, 9))).ravel()
         return edges / (np.linalg.norm(edges) + 1e-9)
 

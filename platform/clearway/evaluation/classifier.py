@@ -6,8 +6,9 @@ from PIL import Image
 
 from clearway.devices import choose_device, fast_precision
 from clearway.errors import ClearwayError
-from clearway.evaluation.pairing import image_files, read_image
+from clearway.evaluation.pairing import image_files
 from clearway.evaluation.task import Verdict, crop
+from clearway.media.images import read_rgb
 from clearway.media.storage import Location
 from clearway.media.tables import Box, boxes_by_image
 from clearway.networks.vgg import VggSettings
@@ -42,7 +43,7 @@ class ClassTask:
         features, answers = [], []
         with progress("Fitting the classifier", len(examples)) as bar:
             for name, found in by_image.items():
-                image = read_image(files[name])
+                image = read_rgb(files[name])
                 features += [self.features(crop(image, box)) for box in found]
                 answers += [self.labels.index(label(box)) for box in found]
                 bar.advance(len(found))

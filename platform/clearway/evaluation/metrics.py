@@ -27,32 +27,34 @@ def psnr(restored: np.ndarray, target: np.ndarray) -> float:
 
 def ssim(restored: np.ndarray, target: np.ndarray) -> float:
     """Wang et al., 2004: the mean over channels and over every Gaussian window that fits inside."""
-    strips = (
-        np.s_[top : top + STRIP_PX + WINDOW_PX - 1] for top in range(0, len(target) - WINDOW_PX + 1, STRIP_PX)
-    )
-    total = sum(sum(cv2.sumElems(similarities(restored[rows], target[rows]))) for rows in strips)
+    # Fresh arrays for each step would spend three times as long in page faults as in arithmetic.
+    planes, total = np.empty((6, STRIP_PX + WINDOW_PX - 1, *target.shape[1:]), np.float32), 0.0
+    for top in range(0, len(target) - WINDOW_PX + 1, STRIP_PX):
+        a, b = (image[top : top + planes.shape[1]] for image in (restored, target))
+        total += sum(cv2.sumElems(similarities(a, b, planes[:, : len(a)])))
     return total / target[WINDOW_PX - 1 :, WINDOW_PX - 1 :].size
 
 
-def similarities(restored: np.ndarray, target: np.ndarray) -> np.ndarray:
+def similarities(a: np.ndarray, b: np.ndarray, planes: np.ndarray) -> np.ndarray:
     """Each window's SSIM, from the sum s and the difference d of the images, which takes fewer passes.
 
     Both its factors have the form (S + 2c - D) / (S + 2c + D): for squared means, and for variances.
+    `planes` are six arrays to work in.
     """
-    edge = WINDOW_PX // 2
-
-    def local_mean(values: np.ndarray) -> np.ndarray:
-        return cv2.GaussianBlur(values, (WINDOW_PX, WINDOW_PX), WINDOW_SIGMA)[edge:-edge]
-
-    a, b = restored.astype(np.float32), target.astype(np.float32)
-    # Centred, so that float32 keeps the small variance of a bright, flat area.
-    s, d = a + b - 256, a - b
-    mean_s, square_d = local_mean(s), local_mean(d) ** 2
-    variance_s, variance_d = local_mean(s * s) - mean_s**2, local_mean(d * d) - square_d
-    square_s = (mean_s + 256) ** 2
+    s, d, mean_s, mean_d, variance_s, variance_d = planes
+    np.add(a, b, s, dtype=np.float32)
+    np.subtract(a, b, d, dtype=np.float32)
+    s -= 256  # centred, so that float32 keeps the small variance of a bright, flat area
+    for values, mean, variance in ((s, mean_s, variance_s), (d, mean_d, variance_d)):
+        cv2.GaussianBlur(values, (WINDOW_PX, WINDOW_PX), WINDOW_SIGMA, mean)
+        cv2.GaussianBlur(np.square(values, values), (WINDOW_PX, WINDOW_PX), WINDOW_SIGMA, variance)
+        variance -= np.square(mean, values)
+    mean_s += 256
+    square_s, square_d = np.square(mean_s, s), np.square(mean_d, d)
     square_s += 2 * (0.01 * 255) ** 2
     variance_s += 2 * (0.03 * 255) ** 2
-    above, below = square_s - square_d, square_s + square_d
-    above *= variance_s - variance_d
-    below *= variance_s + variance_d
-    return (above / below)[:, edge:-edge]
+    above, below = np.subtract(square_s, square_d, mean_s), np.add(square_s, square_d, mean_d)
+    above *= np.subtract(variance_s, variance_d, s)
+    below *= np.add(variance_s, variance_d, d)
+    inside = slice(WINDOW_PX // 2, -(WINDOW_PX // 2))
+    return np.divide(above, below, above)[inside, inside]

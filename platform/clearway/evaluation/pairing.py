@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from clearway.errors import ClearwayError
-from clearway.media.images import decode_rgb
+from clearway.media.images import read_rgb
 from clearway.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from clearway.media.storage import Location
 from clearway.media.tables import Box, boxes_by_image
@@ -36,10 +36,6 @@ def image_files(source: Location) -> dict[str, Location]:
     if not found:
         raise ClearwayError(f"Found no images in {source}")
     return found
-
-
-def read_image(file: Location) -> np.ndarray:
-    return decode_rgb(file.read_bytes(), str(file))
 
 
 def stem(name: str) -> str:
@@ -87,7 +83,7 @@ class ImagePairs:
             yield Pair(name, target.relative_to(self.targets) or target.name, partial(self.read, index))
 
     def read(self, index: int) -> Pictures:
-        return {source: (str(files[index]), read_image(files[index])) for source, files in self.files.items()}
+        return {source: (str(files[index]), read_rgb(files[index])) for source, files in self.files.items()}
 
 
 class FramePairs:
@@ -122,12 +118,12 @@ class FramePairs:
             if number % self.every == 0 or pair.key in wanted:
                 yield pair
 
-    def named(self, number: int, frames: tuple[np.ndarray | None, ...]) -> Pictures:
+    def named(self, number: int, frames: tuple[Callable[[], np.ndarray] | None, ...]) -> Pictures:
         pictures = {}
         for source, frame in zip(self.sources, frames, strict=True):
             if frame is None:
                 raise ClearwayError(f"{source} ends after {number} frames, so the videos may be out of step")
-            pictures[source] = (f"Frame {number} of {source}", frame)
+            pictures[source] = (f"Frame {number} of {source}", frame())
         return pictures
 
 

@@ -6,9 +6,10 @@ import warnings
 import numpy as np
 
 from clearway.errors import ClearwayError
-from clearway.media.images import common, png, tiff
+from clearway.media.images import common, png
 from clearway.media.images.picture import Picture
 from clearway.media.kinds import IMAGE_SUFFIXES
+from clearway.media.storage import Location
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -19,6 +20,7 @@ __all__ = [
     "encode_png",
     "format_of",
     "is_still",
+    "read_rgb",
 ]
 
 MAX_BYTES = 2 << 30
@@ -70,6 +72,8 @@ def decode(data: bytes) -> list[Picture]:
         raise ClearwayError("HEIF images are not supported; export them as JPEG or PNG")
     try:
         if format == "TIFF":
+            from clearway.media.images import tiff  # slow to import, and most files are not TIFFs
+
             return tiff.decode(data)
         return [png.decode(data) if format == "PNG" else common.decode(data, format)]
     except (ClearwayError, MemoryError):
@@ -82,6 +86,8 @@ def decode(data: bytes) -> list[Picture]:
 def encode(pages: list[Picture], format: str, notice: str) -> bytes:
     """`notice` goes into the file's metadata."""
     if format == "TIFF":
+        from clearway.media.images import tiff
+
         return tiff.encode(pages, notice)
     if len(pages) > 1:
         raise ClearwayError(f"{format} cannot hold its {len(pages)} pages; keep it as TIFF")
@@ -98,6 +104,10 @@ def decode_rgb(data: bytes, name: str) -> np.ndarray:
     except ClearwayError as error:
         raise ClearwayError(f"Cannot read {name}: {error}") from error
     return picture.rgb(picture.orientation)
+
+
+def read_rgb(file: Location) -> np.ndarray:
+    return decode_rgb(file.read_bytes(), str(file))
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
