@@ -2,27 +2,24 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich import progress as bars
-from rich.console import Console
+from dataclasses import dataclass
 
 LOG_INTERVAL_S = 10
 
+Show = Callable[[float, str], None]
+"""Is given the amount done, and a note."""
 
+
+@dataclass
 class Progress:
-    def __init__(self, bar: bars.Progress, title: str, total: float | None, done: float) -> None:
-        self.bar, self.title = bar, title
-        self.task = bar.add_task(title, total=total, completed=int(done), note="")
-        self.logged_at = time.monotonic()
+    done: float
+    show: Show
 
     def advance(self, amount: float = 1, note: str = "") -> None:
-        self.bar.update(self.task, advance=amount, note=note)
-        if not self.bar.console.is_terminal and time.monotonic() - self.logged_at > LOG_INTERVAL_S:
-            self.logged_at, task = time.monotonic(), self.bar.tasks[0]
-            total = f"/{task.total:.0f}" if task.total else ""
-            say(f"{self.title} {round(task.completed, 2):g}{total} {note}")
+        self.done += amount
+        self.show(self.done, note)
 
 
 def say(message: str) -> None:
@@ -31,15 +28,32 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress(title: str, total: float | None, done: float = 0) -> Iterator[Progress]:
-    console = Console(stderr=True)
+    if not sys.stderr.isatty():
+        yield Progress(done, in_log(title, total))
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(),
         bars.TextColumn("{task.fields[note]}", markup=False),
-        console=console,
-        disable=not console.is_terminal,
+        console=Console(stderr=True),
         redirect_stdout=False,
     ) as bar:
-        yield Progress(bar, title, total, done)
+        task = bar.add_task(title, total=total, completed=int(done), note="")
+        yield Progress(done, lambda done, note: bar.update(task, completed=done, note=note))
+
+
+def in_log(title: str, total: float | None) -> Show:
+    logged_at, of_all = time.monotonic(), f"/{total:.0f}" if total else ""
+
+    def show(done: float, note: str) -> None:
+        nonlocal logged_at
+        if time.monotonic() - logged_at > LOG_INTERVAL_S:
+            logged_at = time.monotonic()
+            say(f"{title} {round(done, 2):.10g}{of_all} {note}")
+
+    return show

@@ -1,9 +1,10 @@
-"""The dataset format: Parquet shards of encoded images, and a `dataset.json` that lists them."""
+"""The dataset format: Parquet shards of encoded images, and a `dataset.json` that lists them.
+
+PyArrow is imported where it is used, since loading any model imports this file by way of its recipe.
+"""
 
 from dataclasses import asdict, dataclass
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
 from clearway.errors import ClearwayError
@@ -11,15 +12,6 @@ from clearway.media.storage import Location
 
 FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
-SCHEMA = pa.schema(
-    {
-        "name": pa.string(),
-        "group": pa.string(),
-        "sharp": pa.binary(),
-        "degraded": pa.binary(),
-        "boxes": pa.list_(pa.list_(pa.int32())),
-    }
-)
 
 
 @dataclass
@@ -60,17 +52,24 @@ class Dataset:
         return cls(folder, manifest)
 
     def read(self, shard: str) -> list[Example]:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        data = pa.BufferReader((self.folder / shard).read_bytes())
         try:
-            table = pq.ParquetFile(pa.BufferReader((self.folder / shard).read_bytes())).read(
-                use_threads=False
-            )
+            table = pq.ParquetFile(data).read(use_threads=False)
         except pa.ArrowException as error:
             raise ClearwayError(f"{self.folder / shard} is damaged; prepare the data again") from error
         return [Example(**row) for row in table.to_pylist()]
 
 
 def shard_bytes(examples: list[Example]) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    text, image, boxes = pa.string(), pa.binary(), pa.list_(pa.list_(pa.int32()))
+    schema = pa.schema({"name": text, "group": text, "sharp": image, "degraded": image, "boxes": boxes})
     buffer = pa.BufferOutputStream()
-    table = pa.Table.from_pylist([asdict(example) for example in examples], SCHEMA)
+    table = pa.Table.from_pylist([asdict(example) for example in examples], schema)
     pq.write_table(table, buffer, compression="none", use_dictionary=False, write_statistics=False)
     return bytes(buffer.getvalue())
