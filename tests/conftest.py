@@ -37,6 +37,10 @@ os.environ.update(
 )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", "ignore::DeprecationWarning:ray.serve._private.config")
+
+
 def free_port():
     """SeaweedFS also listens 10,000 above each port that it is given, so this stays low."""
     while True:

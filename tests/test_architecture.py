@@ -40,6 +40,7 @@ def test_imports_run_one_way_and_only_the_cluster_layer_has_ray():
         layer = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for top, *rest in imports(file):
             assert top != "ray" or layer == "cluster", file
+            assert top != "clearway_serving" or layer == "cli", file
             if top == "clearway" and rest:
                 assert HEIGHT[rest[0]] <= HEIGHT[layer], (file, rest)
 
@@ -86,7 +87,7 @@ for command in {[list(map(str, command)) for command in commands]}:
     assert all(line in printed for line in ("19 sharp images", "Pairs scored: 20", "0 verified, 20 failed"))
 
 
-@pytest.mark.parametrize("command", [[], ["train"], ["restore"]])
+@pytest.mark.parametrize("command", [[], ["train"], ["serve"]])
 def test_help_loads_no_heavy_library(command):
     code = f"import clearway.cli; clearway.cli.main({[*command, '--help']})"
     assert "Usage: clearway" in run_without(["torch", "ray", "av", "numpy", "pyarrow"], code)

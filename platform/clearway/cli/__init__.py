@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from clearway.cli import evaluate, models, restore, train, tune
+from clearway.cli import evaluate, models, restore, serve, train, tune
 from clearway.errors import ClearwayError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     train.train,
     tune.tune,
     evaluate.evaluate,
+    serve.serve,
     models.models,
     models.export,
 ):

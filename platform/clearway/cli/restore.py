@@ -1,11 +1,16 @@
 """`clearway restore` and `clearway verify`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from clearway.cli.options import Address, Device
 from clearway.errors import ClearwayError
+
+if TYPE_CHECKING:
+    from clearway.restoring.archive import Runner
+    from clearway.restoring.options import Options
+    from clearway.restoring.tasks import Job
 
 
 def restore(
@@ -36,25 +41,41 @@ def restore(
     ] = None,
     address: Address = None,
     device: Device = None,
+    server: Annotated[
+        str | None,
+        Option(metavar="URL", help="Use the model that goes by --model on this `clearway serve`."),
+    ] = None,
+    concurrency: Annotated[int, Option(min=1, max=256, help="Requests to --server at a time.")] = 8,
 ) -> None:
     """Restore images and videos. If it is stopped, the same command does only what is left."""
     from clearway.media.storage import Location
-    from clearway.restoring.options import Options, parse_motion, parse_region, parse_time
+    from clearway.restoring.parsing import parse_options
 
     places = Location.of(source), Location.of(destination)
-    options = Options(
-        format=None if format is None else f".{format.lower().removeprefix('.')}",
-        start_s=None if start is None else parse_time(start),
-        end_s=None if end is None else parse_time(end),
-        region=None if region is None else parse_region(region),
-        motion=None if motion is None else parse_motion(motion),
-        lossless=lossless,
-        compare=compare,
-        quality=quality,
+    options = parse_options(
+        format, start, end, region, motion, lossless=lossless, compare=compare, quality=quality
     )
+    if server and (address or device):
+        raise ClearwayError("With --server the model runs there, so --address and --device do not apply")
 
+    from clearway.restoring.archive import restore_archive
+
+    if server:
+        from clearway.restoring.remote import on_server
+
+        job, run = on_server(server, model, options, concurrency)
+    else:
+        job, run = with_own_model(model, options, address, device)
+    summary = restore_archive(job, *places, run)
+    print(summary)
+    raise Exit(0 if summary.is_complete else 1)
+
+
+def with_own_model(
+    model: str, options: "Options", address: str | None, device: str | None
+) -> "tuple[Job, Runner]":
     import clearway
-    from clearway.restoring.archive import in_process, restore_archive
+    from clearway.restoring.archive import in_process
     from clearway.restoring.rendering import check_motion
     from clearway.restoring.tasks import Job
 
@@ -66,9 +87,7 @@ def restore(
         connect(address)
         from clearway.cluster.restore import on_cluster
     run = on_cluster(restorer, device) if address else in_process(restorer)
-    summary = restore_archive(Job(restorer.name, restorer.sha256, options), *places, run)
-    print(summary)
-    raise Exit(0 if summary.is_complete else 1)
+    return Job(restorer.name, restorer.sha256, options), run
 
 
 def verify(

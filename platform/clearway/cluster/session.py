@@ -1,9 +1,10 @@
-"""Joins a Ray cluster, or starts one on this machine. Call `connect` before anything imports Ray."""
+"""Joins a Ray cluster, or starts one on this machine. Call either function before Ray is imported."""
 
 import logging
 import os
 import socket
-from pathlib import Path
+from collections.abc import Sequence
+from types import ModuleType
 
 import clearway
 from clearway.errors import ClearwayError
@@ -17,16 +18,21 @@ QUIET = {
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a diverged trial has no score
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
 }
+# Despite its name, this is the one switch that keeps a Linux node on 127.0.0.1.
+ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
-def connect(address: str | None) -> None:
-    """With no address: the cluster that runs this job, or else a private one on loopback."""
+def prepare(address: str | None) -> str | None:
+    """Sets what Ray reads when it is imported. Gives the address to join, or None for a private cluster."""
     address = address or os.environ.get("RAY_ADDRESS")
-    for name, value in QUIET.items():
+    for name, value in (QUIET if address else QUIET | ON_LOOPBACK).items():
         os.environ.setdefault(name, value)
-    if not address:
-        # Despite its name, this is the one switch that keeps a Linux node on 127.0.0.1.
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    return address
+
+
+def connect(address: str | None, packages: Sequence[ModuleType] = (), dashboard: bool = True) -> None:
+    """With no address: the cluster that runs this job, or else a private one on loopback."""
+    address = prepare(address)
     import ray
 
     if ray.is_initialized():
@@ -34,9 +40,14 @@ def connect(address: str | None) -> None:
     if address:
         check_reachable(address)
     # Sending the package lets it run on a cluster that has its dependencies but not Clearway.
-    package = {"py_modules": [str(Path(clearway.__file__).parent)]} if address else {}
+    sent = {"py_modules": [package.__path__[0] for package in (clearway, *packages)]} if address else {}
     try:
-        ray.init(address or "local", logging_level=logging.ERROR, runtime_env={"env_vars": QUIET, **package})
+        ray.init(
+            address or "local",
+            include_dashboard=None if dashboard or address else False,
+            logging_level=logging.ERROR,
+            runtime_env={"env_vars": QUIET, **sent},
+        )
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise ClearwayError(
             f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}"

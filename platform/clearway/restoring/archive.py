@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from clearway.media.listing import printable
 from clearway.media.storage import Location
@@ -13,8 +13,10 @@ from clearway.progress import progress, say
 from clearway.restoring import stages
 from clearway.restoring.assembly import Video
 from clearway.restoring.planning import plan
-from clearway.restoring.restorer import Restorer
 from clearway.restoring.tasks import Advance, Job, Outcome, State, Task
+
+if TYPE_CHECKING:
+    from clearway.restoring.restorer import Restorer
 
 OUTAGES_IN_A_ROW = 3
 PASSES = 3
@@ -82,7 +84,7 @@ def restore_archive(job: Job, source: Location, destination: Location, run: Runn
             summary.add(report)
             outages = outages + 1 if report.is_outage else 0
             if outages == OUTAGES_IN_A_ROW and left:
-                say("Stopping, since storage keeps failing. The same command will go on from here.")
+                say("Stopping, since the rest would fail too. The same command will go on from here.")
                 summary.counts["left"] = len(left)
                 return summary
     for task in left.values():
@@ -90,9 +92,15 @@ def restore_archive(job: Job, source: Location, destination: Location, run: Runn
     return summary
 
 
-def in_process(restorer: Restorer) -> Runner:
+def in_process(restorer: "Restorer") -> Runner:
+    return through(stages.Worker(restorer))
+
+
+def through(stage: stages.Restoring) -> Runner:
+    """Splits and joins in this process."""
+
     def run(tasks: list[Task]) -> Reports:
-        events = stages.Worker(restorer).restore_all(event for task in tasks for event in stages.split(task))
+        events = stage.restore_all(event for task in tasks for event in stages.split(task))
         with ThreadPoolExecutor(1) as joiner:
             yield from with_joins(events, lambda video: joiner.submit(stages.join, video))
 

@@ -12,7 +12,7 @@ from clearway.media.video.parts import BrokenPart, Entry, read_part
 from clearway.media.video.source import open_video
 from clearway.restoring.ledger import Ledger
 from clearway.restoring.planning import frame_ending
-from clearway.restoring.records import Damage, Findings, FoundBlur, Record, notice
+from clearway.restoring.records import Damage, Findings, FoundBlur, Record, notice, strongest
 from clearway.restoring.tasks import Task
 
 
@@ -81,7 +81,7 @@ def surviving_frames(video: Video, ledger: Ledger, findings: Findings) -> Iterat
             if entry.data:
                 findings.frames += 1
                 yield entry
-        findings.blur += sorted(blurs, key=lambda blur: blur.confidence * blur.area_share)[-1:]
+        findings.blur += strongest(blurs)
     if video.ends_early and last:
         findings.damaged_frames.append(Damage(frame=last.number + 1, seconds=last.seconds, state="truncated"))
     findings.damaged_frames.sort(key=lambda damage: damage.frame)

@@ -10,17 +10,14 @@ The key covers the model, the settings and the stamps of source and output. So a
 shows what is done, and only a file whose key is missing need be read and hashed.
 """
 
-import datetime
 import functools
-import importlib.metadata
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import clearway
 from clearway.errors import ClearwayError
 from clearway.media.storage import Location, StorageError
-from clearway.restoring.records import Findings, Origin, Record, digest, notice, read_record
+from clearway.restoring.records import Findings, Origin, Record, digest, read_record
 from clearway.restoring.tasks import Job, Task
 
 HIDDEN = ".clearway"
@@ -48,12 +45,6 @@ def done_key(job: Job, source_stamp: str, output_stamps: dict[str, str]) -> str:
     return digest([job.key, source_stamp, output_stamps])
 
 
-@functools.cache
-def versions() -> dict[str, str]:
-    libraries = ("torch", "av", "pillow", "imagecodecs")
-    return {"clearway": clearway.__version__} | {name: importlib.metadata.version(name) for name in libraries}
-
-
 class Ledger:
     def __init__(self, task: Task, source_sha256: str) -> None:
         self.task, self.source_sha256 = task, source_sha256
@@ -62,7 +53,8 @@ class Ledger:
 
     def part(self, index: int) -> Location:
         """Parts made from another source, model, setting or version have other names, and so are not used."""
-        return self.work / f"{digest([self.source_sha256, self.task.job.key, versions()])}-{index:06}.part"
+        job = self.task.job
+        return self.work / f"{digest([self.source_sha256, job.key, job.versions])}-{index:06}.part"
 
     @functools.cached_property
     def records(self) -> dict[str, Record | None]:
@@ -117,17 +109,9 @@ class Ledger:
         """`files` are in `work`'s scratch, by the names that they are to have."""
         for name in files:
             self.check_free(name)
-        job = self.task.job
-        record = Record(
-            created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            notice=notice(job.model_sha256),
-            source=Origin(name=self.task.source.uri, sha256=self.source_sha256),
-            model=Origin(name=job.model_name, sha256=job.model_sha256),
-            outputs={name: Location.of(file).sha256() for name, file in files.items()},
-            settings=job.settings,
-            versions=versions(),
-            **dict(findings),
-        )
+        outputs = {name: Location.of(file).sha256() for name, file in files.items()}
+        source = Origin(name=self.task.source.uri, sha256=self.source_sha256)
+        record = self.task.job.record(source, outputs, findings)
         data = record.to_bytes()
         with self.work.scratch() as scratch, self.folder.errors("write"):
             (scratch / "record").write_bytes(data)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 import clearway
 from clearway.errors import ClearwayError
 from clearway.media.storage import Location
+from clearway.motion import Blur
 
 FORMAT_VERSION = 1
 
@@ -40,6 +42,11 @@ class Findings(BaseModel):
     damaged_frames: list[Damage] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
 
+    @staticmethod
+    def of_pages(blurs: list[Blur | None]) -> "Findings":
+        found = [FoundBlur(frame=page, **asdict(blur)) for page, blur in enumerate(blurs) if blur]
+        return Findings(frames=len(blurs), blur=found)
+
 
 class Record(Findings):
     version: int = FORMAT_VERSION
@@ -57,6 +64,11 @@ class Record(Findings):
         ordered = {key: fields[key] for key in sorted(fields, key=lambda key: key in Findings.model_fields)}
         # A file's name need not be UTF-8. Its stray bytes become JSON escapes, which read back the same.
         return json.dumps(ordered, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+def strongest(blurs: list[FoundBlur]) -> list[FoundBlur]:
+    """One of them, if there are any."""
+    return sorted(blurs, key=lambda blur: blur.confidence * blur.area_share)[-1:]
 
 
 def notice(model_sha256: str) -> str:

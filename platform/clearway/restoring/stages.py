@@ -1,15 +1,18 @@
-"""The stages that every restore goes through, in this process or on Ray.
+"""The stages that every restore goes through, in this process, on Ray or through a server.
 
     Task ─split→ Still or Piece ─restore→ an image's output, or a video's part ─join→ the video's output
 
 Only `restore` needs the model. A stage never raises for a file: it gives a failed Outcome instead.
+PyTorch is imported where it is used, so that a server's client starts without it.
 """
 
 import functools
 import hashlib
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, BinaryIO
 
 from clearway.errors import ClearwayError
 from clearway.media import images
@@ -19,13 +22,12 @@ from clearway.media.video import containers
 from clearway.media.video.segments import Segment, cut
 from clearway.media.video.source import NotVideo, looks_like_video, open_video
 from clearway.restoring.assembly import Video, assemble, remarks_on
-from clearway.restoring.footage import restore_segment
 from clearway.restoring.ledger import Ledger
-from clearway.restoring.overlap import overlapped
-from clearway.restoring.records import Findings, FoundBlur, Record
-from clearway.restoring.restorer import Restorer
-from clearway.restoring.stills import restore_image
+from clearway.restoring.records import Findings, Record
 from clearway.restoring.tasks import Advance, Outcome, State, Task
+
+if TYPE_CHECKING:
+    from clearway.restoring.restorer import Restorer
 
 HEAD_BYTES = 1 << 20
 
@@ -116,24 +118,23 @@ def split_video(task: Task) -> Iterator[Event]:
     yield video
 
 
-class Worker:
-    """The stage that holds the model. Events that are not work pass through it."""
+class Restoring(ABC):
+    """The stage that calls the model, wherever that is. Events that are not work pass through it."""
 
-    def __init__(self, restorer: Restorer) -> None:
-        self.restorer = restorer
-        self.failed: Task | None = None
+    failed: Task | None = None
 
-    def restore_all(self, events: Iterable[Event]) -> Iterator[Event]:
-        """Stills overlap with each other, and a segment's frames do within `restore_segment`."""
+    @abstractmethod
+    def restore_all(self, events: Iterable[Event]) -> Iterator[Event]: ...
 
-        def at_once(still: Event) -> Iterable[Event]:
-            return list(self.restore(still))
+    @abstractmethod
+    def image_of(self, still: Still) -> tuple[bytes, Findings]: ...
 
-        for are_stills, run in itertools.groupby(events, lambda event: isinstance(event, Still)):
-            each = (
-                functools.partial(overlapped, at_once) if are_stills else functools.partial(map, self.restore)
-            )
-            yield from itertools.chain.from_iterable(each(run))
+    @abstractmethod
+    def write_part(self, piece: Piece, sink: BinaryIO) -> Iterator[int]:
+        """Yields the number of each frame that is done."""
+
+    def at_once(self, event: Event) -> Iterable[Event]:
+        return list(self.restore(event))
 
     def restore(self, event: Event) -> Iterator[Event]:
         try:
@@ -149,11 +150,9 @@ class Worker:
 
     def restore_still(self, still: Still) -> Outcome:
         ledger, output = Ledger(still.task, still.source_sha256), still.task.output(still.ending)
-        restored = restore_image(self.restorer, still.data, still.task.job.options)
-        blurs = [FoundBlur(frame=page, **asdict(blur)) for page, blur in enumerate(restored.blurs) if blur]
+        data, findings = self.image_of(still)
         with ledger.work.scratch() as scratch, output.errors("write"):
-            (scratch / "image").write_bytes(restored.data)
-            findings = Findings(frames=len(restored.blurs), blur=blurs)
+            (scratch / "image").write_bytes(data)
             return success(still.task, "restored", ledger.publish({output.name: scratch / "image"}, findings))
 
     def restore_piece(self, piece: Piece) -> Iterator[Event]:
@@ -161,12 +160,36 @@ class Worker:
         part, share = ledger.part(segment.index), piece.share / len(segment.shown)
         with ledger.work.scratch() as scratch, piece.task.target.errors("write"):
             with (scratch / "part").open("wb") as sink:
-                for number in restore_segment(
-                    self.restorer, segment, piece.task.job.options, piece.codec, sink
-                ):
+                for number in self.write_part(piece, sink):
                     yield Advance(piece.task, share, f"frame {number}")
             part.put(scratch / "part")
         yield PartDone(piece.task, segment.index)
+
+
+class Worker(Restoring):
+    """Holds the model in this process."""
+
+    def __init__(self, restorer: "Restorer") -> None:
+        self.restorer = restorer
+
+    def restore_all(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Stills overlap with each other, and a segment's frames do within `restore_segment`."""
+        from clearway.restoring.overlap import overlapped
+
+        together, in_turn = functools.partial(overlapped, self.at_once), functools.partial(map, self.restore)
+        for are_stills, run in itertools.groupby(events, lambda event: isinstance(event, Still)):
+            yield from itertools.chain.from_iterable((together if are_stills else in_turn)(run))
+
+    def image_of(self, still: Still) -> tuple[bytes, Findings]:
+        from clearway.restoring.stills import restore_image
+
+        restored = restore_image(self.restorer, still.data, still.task.job.options)
+        return restored.data, Findings.of_pages(restored.blurs)
+
+    def write_part(self, piece: Piece, sink: BinaryIO) -> Iterator[int]:
+        from clearway.restoring.footage import restore_segment
+
+        return restore_segment(self.restorer, piece.segment, piece.task.job.options, piece.codec, sink)
 
 
 def join(video: Video) -> Outcome:

@@ -1,13 +1,22 @@
 """What one run is to do, in values that can go to other machines."""
 
+import datetime
 import functools
+import importlib.metadata
 import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+import clearway
 from clearway.media.storage import Location
 from clearway.restoring.options import Options
-from clearway.restoring.records import digest
+from clearway.restoring.records import Findings, Origin, Record, digest, notice
+
+
+@functools.cache
+def versions() -> dict[str, str]:
+    libraries = ("torch", "av", "pillow", "imagecodecs")
+    return {"clearway": clearway.__version__} | {name: importlib.metadata.version(name) for name in libraries}
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,12 @@ class Job:
     model_name: str
     model_sha256: str
     options: Options
+    server_versions: dict[str, str] | None = field(default=None, hash=False)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of the software that runs the model."""
+        return self.server_versions or versions()
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
@@ -26,6 +41,18 @@ class Job:
     @functools.cached_property
     def key(self) -> str:
         return digest([self.model_sha256, self.settings])
+
+    def record(self, source: Origin, outputs: dict[str, str], findings: Findings) -> Record:
+        return Record(
+            created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            notice=notice(self.model_sha256),
+            source=source,
+            model=Origin(name=self.model_name, sha256=self.model_sha256),
+            outputs=outputs,
+            settings=self.settings,
+            versions=self.versions,
+            **dict(findings),
+        )
 
 
 @dataclass(frozen=True)
