@@ -1,4 +1,5 @@
-import cv2
+import pickle
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -6,8 +7,10 @@ import torch
 
 import clearway
 from clearway.cluster.session import connect
+from clearway.media.images import read_rgb
 from clearway.media.storage import Location
 from clearway.recipes import SHIPPED, read_recipe
+from clearway.restoring.restorer import Restorer
 from clearway.training.batches import local_batches
 from clearway.training.loop import Trainer, chunks_left
 from clearway.training.run import Run
@@ -15,10 +18,26 @@ from clearway.training.step import Step
 from clearway.weights import read_model
 
 
-def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(ray_cluster, dataset, tmp_path):
+@pytest.fixture(autouse=True)
+def impatient_ray(ray_cluster, monkeypatch):
+    """Stands for work that outlasts Ray Data's half hour, which must not end a command."""
     connect(ray_cluster.address)
+    from ray.data import DataContext
+
+    monkeypatch.setattr(DataContext.get_current(), "execution_no_progress_timeout_s", 0.01)
+
+
+def on_two_workers(work, folder):
     import ray.train.torch
 
+    ray.train.torch.TorchTrainer(
+        lambda: work(ray.train.get_context().get_world_rank()),
+        scaling_config=ray.train.ScalingConfig(num_workers=2, resources_per_worker={"CPU": 0.5}),
+        run_config=ray.train.RunConfig(storage_path=str(folder)),
+    ).fit()
+
+
+def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(dataset, tmp_path):
     cases = {
         "deblur": (True, "deblur", ["phases.estimate.steps=0", "phases.refine.steps=0"]),
         "wgan-deblur": (True, None, ["phases.warmup.steps=0", "crops.size_px=32"]),
@@ -52,13 +71,10 @@ def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(ray_cluster, d
                 )
         return found
 
-    def work():
-        rank = ray.train.get_context().get_world_rank()
+    def work(rank):
         safetensors.torch.save_file(gradients(rank, 2), tmp_path / f"{rank}.safetensors")
 
-    scaling = ray.train.ScalingConfig(num_workers=2, resources_per_worker={"CPU": 0.5})
-    storage = ray.train.RunConfig(storage_path=str(tmp_path))
-    ray.train.torch.TorchTrainer(work, scaling_config=scaling, run_config=storage).fit()
+    on_two_workers(work, tmp_path)
     whole = gradients(0, 1)
     assert len(whole) == 4
     tolerance = 0.1 if torch.cpu._is_avx512_bf16_supported() else 2e-3  # bf16 keeps 8 bits
@@ -88,28 +104,48 @@ def test_training_from_s3_to_s3_improves_held_out_psnr(cli, ray_cluster, photos,
     assert any("tfevents" in file.name for file in Location.of(f"{bucket}/run/tensorboard").files())
 
 
-@pytest.mark.parametrize(
-    "recipe", [r if r == "deblur" else pytest.param(r, marks=pytest.mark.slow) for r in SHIPPED]
-)
-def test_every_recipe_trains_on_two_workers_and_restores(recipe, cli, ray_cluster, dataset, photos, tmp_path):
-    phases = read_recipe(recipe, small=True).phases
-    changes = [f"--set=phases.{name}={{steps=2, batch=2}}" for name in phases]
-    options = ["--small", "--workers=2", "--data", dataset, "--out", tmp_path / "run", *changes]
-    result = cli("train", recipe, *options, "--address", ray_cluster.address)
-    assert result.status == 0, result.err
-    assert read_model(str(tmp_path / "run")).card.steps == 2 * len(phases)
+def two_steps_a_phase(recipe):
+    return [f"phases.{name}={{steps=2, batch=2}}" for name in read_recipe(recipe, small=True).phases]
 
-    restorer, photo = (
-        clearway.load(tmp_path / "run"),
-        cv2.imread(str(photos / "00.png"), cv2.IMREAD_COLOR_RGB),
-    )
-    restored = restorer(photo)
-    assert restored.shape == (160 * restorer.scale, 192 * restorer.scale, 3)
-    options = ["--model", tmp_path / "run", "--address", ray_cluster.address]
-    assert cli("restore", photos / "00.png", tmp_path / "00.png", *options).status == 0
-    np.testing.assert_allclose(
-        cv2.imread(str(tmp_path / "00.png"), cv2.IMREAD_COLOR_RGB), restored / 1, atol=1
-    )
+
+def test_the_commands_train_on_two_workers_and_restore(cli, ray_cluster, dataset, photos, tmp_path):
+    changes, on_ray = two_steps_a_phase("deblur"), ["--address", ray_cluster.address]
+    options = ["--small", "--workers=2", "--data", dataset, "--out", tmp_path / "run"]
+    result = cli("train", "deblur", *options, *on_ray, *(f"--set={change}" for change in changes))
+    assert result.status == 0, result.err
+    assert read_model(str(tmp_path / "run")).card.steps == 2 * len(changes)
+
+    source, output = photos / "00.png", tmp_path / "00.png"
+    assert cli("restore", source, output, "--model", tmp_path / "run", *on_ray).status == 0
+    expected = clearway.load(tmp_path / "run")(read_rgb(Location.of(source)))
+    np.testing.assert_allclose(read_rgb(Location.of(output)), expected / 1, atol=1)
+
+
+@pytest.mark.slow
+def test_every_recipe_trains_on_two_workers_and_restores(dataset, photos, tmp_path):
+    """In one pair of workers, since starting them takes far longer than these steps."""
+    runs = [
+        Run.plan(name, dataset, str(tmp_path / name), small=True, changes=two_steps_a_phase(name))
+        for name in SHIPPED
+    ]
+
+    def work(rank):
+        def feed(chunks):
+            for batch in local_batches(chunks, torch.device("cpu")):
+                yield {column: rows[rank::2] for column, rows in batch.items()}
+
+        for run in runs:
+            Trainer(run, torch.device("cpu")).train(feed)
+
+    on_two_workers(work, tmp_path)
+    photo = read_rgb(Location.of(photos / "00.png"))
+    for run in runs:
+        model = read_model(run.out.uri)
+        assert model.card.steps == 2 * len(run.recipe.phases)
+        sent = pickle.loads(pickle.dumps(model.generator))  # as it goes to the actors of a restore
+        restored = Restorer(sent, model.name)(photo)
+        assert restored.shape == (160 * sent.scale, 192 * sent.scale, 3)
+        np.testing.assert_array_equal(restored, clearway.load(run.out.uri)(photo))
 
 
 def test_too_many_workers_are_refused_in_one_line(cli, ray_cluster, dataset, tmp_path):

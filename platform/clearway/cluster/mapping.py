@@ -11,6 +11,12 @@ from clearway.errors import ClearwayError
 Item = TypeVar("Item")
 
 
+def patient(dataset: ray.data.Dataset) -> ray.data.Dataset:
+    """Ray gives up after half an hour without a finished block, which a long video or a spot GPU can take."""
+    dataset.context.execution_no_progress_timeout_s = -1
+    return dataset
+
+
 def map_on_cluster(function: Callable[[Item], Item], items: list[Item]) -> Iterator[Item]:
     """Results come in the order in which they finish."""
 
@@ -23,7 +29,8 @@ def map_on_cluster(function: Callable[[Item], Item], items: list[Item]) -> Itera
     if not items:
         return
     rows = [{"item": pickle.dumps(item)} for item in items]
-    for row in ray.data.from_items(rows, override_num_blocks=min(len(rows), 1000)).map(apply).iter_rows():
+    dataset = patient(ray.data.from_items(rows, override_num_blocks=min(len(rows), 1000)))
+    for row in dataset.map(apply).iter_rows():
         result = pickle.loads(row["item"])
         if isinstance(result, ClearwayError):
             raise result

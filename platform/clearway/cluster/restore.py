@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray.data import ActorPoolStrategy, TaskPoolStrategy
 
+from clearway.cluster.mapping import patient
 from clearway.cluster.placement import node_resources, usable_gpus
 from clearway.media.kinds import IMAGE_SUFFIXES
 from clearway.networks.contract import Generator
@@ -20,7 +21,7 @@ IMAGES_PER_BLOCK = 8
 RETRIES = 3
 
 # Ray has no other way yet to bound retries, and one video is rightly one input.
-warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated|The maximum number of concurrent tasks")
+warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated|The (max|min)imum number of concurrent")
 
 Batch = dict[str, Any]
 """One row that holds a list. Each is a block of its own, and so can go to any actor."""
@@ -72,7 +73,7 @@ def on_cluster(restorer: Restorer, device: str | None) -> Runner:
 
     def run(tasks: list[Task]) -> Reports:
         rows = [{"items": pickle.dumps(block)} for block in blocks(tasks, actors)]
-        dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+        dataset = patient(ray.data.from_items(rows, override_num_blocks=len(rows)))
         dataset.context.target_max_block_size = 1  # or Ray would gather a whole video into one block
         dataset.context.max_errored_blocks = -1  # a file that kills every worker must not end the rest
         dataset = dataset.map_batches(

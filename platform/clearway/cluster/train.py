@@ -13,6 +13,7 @@ import torch
 from ray.train.v2.api.config import LoggingConfig, RunConfig, ScalingConfig
 from ray.train.v2.torch.torch_trainer import TorchTrainer
 
+from clearway.cluster.mapping import patient
 from clearway.cluster.placement import Placement, node_resources, place
 from clearway.errors import ClearwayError
 from clearway.progress import say
@@ -101,9 +102,8 @@ def rows_of(chunks: Chunks) -> ray.data.Dataset:
     def draw(batch: dict[str, np.ndarray]) -> Iterator[dict[str, np.ndarray]]:
         yield from (chunks[int(index)] for index in batch["id"])
 
-    return ray.data.range(len(chunks), override_num_blocks=min(len(chunks), 2000)).map_batches(
-        draw, batch_size=None
-    )
+    indices = patient(ray.data.range(len(chunks), override_num_blocks=min(len(chunks), 2000)))
+    return indices.map_batches(draw, batch_size=None)
 
 
 def work(config: dict[str, Any]) -> None:
