@@ -3,17 +3,14 @@
 Each figure comes from the real command in a process of its own, start-up included unless it says otherwise.
 """
 
-import argparse
-import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from harness import Cost, process, run_sections
 
 import clearway
 from clearway.cluster.session import connect
@@ -29,25 +26,22 @@ MEASURE = """
 import resource, subprocess, sys
 subprocess.run([sys.executable, "-m", "clearway", "restore", *sys.argv[1:]], check=True)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 """
 
 
 @dataclass
-class Cost:
-    wall_s: float
-    cpu_s: float
+class Usage:
+    cost: Cost
     peak_mb: float
 
     def __str__(self) -> str:
-        return f"{self.wall_s:.1f} s ({self.cpu_s:.1f} s of CPU), {self.peak_mb:.0f} MB"
+        return f"{self.cost}, {self.peak_mb:.0f} MB"
 
 
-def restore(source: Path) -> Cost:
-    start = time.monotonic()
-    command = [sys.executable, "-c", MEASURE, str(source), str(source.with_name(f"out-{source.name}"))]
-    run = subprocess.run(command, capture_output=True, text=True, check=True)
-    return Cost(time.monotonic() - start, *map(float, run.stdout.split()[-2:]))
+def restore(source: Path) -> Usage:
+    cost = process(sys.executable, "-c", MEASURE, source, source.with_name(f"out-{source.name}"))
+    return Usage(cost, float(cost.stdout.split()[-1]))
 
 
 def scene(index: int, width: int, height: int) -> np.ndarray:
@@ -71,38 +65,38 @@ def clip(file: Path, count: int) -> Path:
     return file
 
 
-def growth(small: Cost, large: Cost) -> str:
+def growth(small: Usage, large: Usage) -> str:
     return (
-        f"{small}, then {large}: {large.wall_s / small.wall_s:.1f} times the time (at most 11), "
+        f"{small}, then {large}: {large.cost.wall_s / small.cost.wall_s:.1f} times the time (at most 11), "
         f"{large.peak_mb / small.peak_mb:.2f} times the memory (at most 1.2)"
     )
 
 
-def files(folder: Path) -> str:
-    return "10 and 100 photos: " + growth(*(restore(photos(folder / str(n), n)) for n in (10, 100)))
+def files(folder: Path) -> Iterator[str]:
+    yield "10 and 100 photos: " + growth(*(restore(photos(folder / str(n), n)) for n in (10, 100)))
 
 
-def length(folder: Path) -> str:
-    return "100 and 1,000 frames: " + growth(*(restore(clip(folder / f"{n}.mp4", n)) for n in (100, 1000)))
+def length(folder: Path) -> Iterator[str]:
+    yield "100 and 1,000 frames: " + growth(*(restore(clip(folder / f"{n}.mp4", n)) for n in (100, 1000)))
 
 
-def large(folder: Path) -> str:
+def large(folder: Path) -> Iterator[str]:
     image = np.zeros((8_334, 12_000, 3), np.uint8)
     image[:2500, :2500] = cv2.blur(scene(0, 2500, 2500), (11, 1))  # one whole tile of work sets the peak
     cv2.imwrite(str(folder / "large.jpg"), image)
-    return f"100 megapixels: {restore(folder / 'large.jpg')} (at most 4,000 MB)"
+    yield f"100 megapixels: {restore(folder / 'large.jpg')} (at most 4,000 MB)"
 
 
-def rerun(folder: Path) -> str:
+def rerun(folder: Path) -> Iterator[str]:
     (folder / "many").mkdir()
     flat = cv2.imencode(".png", np.zeros((8, 8, 3), np.uint8))[1].tobytes()  # so the first run is short
     for index in range(10_000):
         (folder / f"many/{index}.png").write_bytes(flat)
     first = restore(folder / "many")
-    return f"10,000 finished files: {restore(folder / 'many')} (under 10 s); the first run took {first}"
+    yield f"10,000 finished files: {restore(folder / 'many')} (under 10 s); the first run took {first}"
 
 
-def cluster(folder: Path) -> str:
+def cluster(folder: Path) -> Iterator[str]:
     restorer, source = clearway.load(), Location.of(photos(folder / "photos", 80, 640, 384))
 
     def photos_per_s(name: str, run: Runner) -> float:
@@ -119,17 +113,8 @@ def cluster(folder: Path) -> str:
     from clearway.cluster.restore import on_cluster
 
     on_ray = photos_per_s("ray", on_cluster(restorer, None))
-    return f"{local:.1f} photos/s in process, {on_ray:.1f} on Ray: {on_ray / local:.0%} (target 85%)"
+    yield f"{local:.1f} photos/s in process, {on_ray:.1f} on Ray: {on_ray / local:.0%} (target 85%)"
 
-
-SECTIONS: dict[str, Callable[[Path], str]] = {f.__name__: f for f in (files, length, large, rerun, cluster)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    chosen = parser.parse_args().sections or list(SECTIONS)
-    if not set(chosen) <= set(SECTIONS):
-        parser.error(f"the sections are {', '.join(SECTIONS)}")
-    for section in chosen:
-        with tempfile.TemporaryDirectory() as scratch:
-            print(SECTIONS[section](Path(scratch)), flush=True)
+    run_sections(__doc__, files, length, large, rerun, cluster)

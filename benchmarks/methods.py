@@ -8,14 +8,12 @@ runs in --out are kept, so an interrupted benchmark goes on where it was.
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import cv2
+import harness
 import torch
 
 from clearway.data.prepare import Preparation
@@ -26,7 +24,7 @@ from clearway.training.run import Run
 from clearway.training.step import Step
 from clearway.weights import RUN_MODEL, read_model
 
-DATA = Path(os.environ["CLEARWAY_DATA"])
+DATA = harness.data()
 ADVERSARIAL_SHARE = 0.2
 NO_EDGE = [f"phases.adversarial.loss.{term}=0" for term in ("edge", "edge_real", "edge_fake")]
 
@@ -96,8 +94,7 @@ def train_for(recipe: str, data: str, out: Path, budget_s: float) -> list[Path]:
 
 def compare(title: str, folders: tuple[Path, Path], models: list[Path | str], *options: Path | str) -> None:
     choices = [word for model in models for word in ("--model", model)]
-    command = [sys.executable, "-m", "clearway", "evaluate", *folders, *choices, *options, "--json"]
-    rows = json.loads(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout)
+    rows = json.loads(harness.command("evaluate", *folders, *choices, *options, "--json").stdout)
     columns = [name for name, value in rows[-1].items() if isinstance(value, float)]
     print(f"\n{title}\n\n| model | steps | {' | '.join(columns)} |\n|{' --- |' * (len(columns) + 2)}")
     for row in rows:
