@@ -63,7 +63,7 @@ def test_a_wrong_call_names_its_cause(cli, tmp_path, monkeypatch):
     for model, name, message in (
         ("deblur", "model.onnx", "deblur cannot be exported: it chooses"),
         (tmp_path, "model.safetensors", "must end in .onnx"),
-        (tmp_path, "model.onnx", "pip install 'clearway[export]'"),
+        (tmp_path, "model.onnx", "pip install '.[export]'"),
     ):
         outcome = cli("export", model, tmp_path / name)
         assert (outcome.status, outcome.err.count("\n")) == (2, 1) and message in outcome.err

@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from clearway.catalogue import SHIPPED
 from clearway.cli import main
 
 ON_SAMPLES = {"train": ["--steps", "40"], "tune": ["--steps", "12", "--trials", "3"]}
@@ -25,7 +26,6 @@ def run_job(command: str, default_recipe: str) -> None:
 
     from clearway.media.storage import Location
     from clearway.samples.traffic import write_photos
-    from clearway.weights import SHIPPED
 
     # A few steps from nothing would make a useless model, so a shipped one is fine-tuned where it exists.
     short = [*ON_SAMPLES[command], *(["--init", job.recipe] if job.recipe in SHIPPED else ["--small"])]

@@ -35,7 +35,7 @@ class PlateReader:
     def __init__(self, recogniser: Location | None = None) -> None:
         package = find_spec("rapidocr")
         if not (package and package.origin and find_spec("onnxruntime")):
-            raise ClearwayError("Reading plates needs an extra: pip install 'clearway[plates]'")
+            raise ClearwayError("Reading plates needs an extra: in the checkout, pip install '.[plates]'")
         import onnxruntime
 
         file = recogniser or Location.of(min(Path(package.origin).parent.glob("models/*_rec_*.onnx")))

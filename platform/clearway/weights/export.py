@@ -42,7 +42,7 @@ def export_onnx(model: Model, file: Location) -> float:
     if obstacle := OBSTACLES.get(model.card.recipe.generator.kind):
         raise ClearwayError(f"{model.name} cannot be exported: {obstacle}. Run it with `clearway.load`")
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
-        raise ClearwayError("Exporting needs an extra: pip install 'clearway[export]'")
+        raise ClearwayError("Exporting needs an extra: in the checkout, pip install '.[export]'")
     network = AnySize(model.generator).eval()
     graph = traced(network, model)
     difference = largest_difference(graph, network)
