@@ -9,10 +9,11 @@ from PIL import Image
 from pydantic import Field
 
 from clearway.data.contract import Degradation, Pair
+from clearway.data.lettering import with_caption, with_plate
 from clearway.motion import GAMMA, arc, path_kernel
 from clearway.settings import Range, Share
 
-LIGHT = (np.arange(256, dtype=np.float32) / 255) ** GAMMA
+LEVELS = np.arange(256) / 255
 
 
 class Camera(Degradation):
@@ -35,30 +36,65 @@ class Camera(Degradation):
     """Crops blurred as editors and most papers do it: in stored values, with no noise."""
     partial_share: Share = 0.25
     """Of the other crops, those in which only a part moves."""
-    curved_share: Share = 0.25
+    curved_share: Share = 0.3
     soft_share: Share = 0.12
     """Scenes that are out of focus to begin with, which must not be taken for motion."""
-    marked_share: Share = 0.1
+    marked_share: Share = 0.07
     """Faint scenes with painted lines, half of them still. A line looks much like a streak."""
+    smeared_share: Share = 0.04
+    """Still scenes already blurred past `length_px`. They are for a coarser scale, and are left alone."""
+    plate_share: Share = 0.22
+    """Scenes with a rendered plate. Half are cropped tightly, as a plate reader crops them."""
+    caption_share: Share = 0.04
+    """Crops with a timestamp burnt in, which stays sharp whatever moves behind it."""
+    border_share: Share = 0.2
+    """Crops at the border of a picture."""
+    harsh_share: Share = 0.15
+    """Crops from a poor camera, as are the tight ones: badly exposed, noisy, then softened or sharpened."""
 
     @property
     def margin_px(self) -> int:
         return int(self.length_px[1] / 2) + 2
 
     def apply(self, sharp: np.ndarray, rng: np.random.Generator) -> Pair:
-        kind, motion = rng.random(), np.zeros(2)
+        kind, motion, bend, frame = rng.random(), np.zeros(2), 0.0, None
+        harsh = rng.random() < self.harsh_share
         if rng.random() < self.marked_share:
             sharp, kind = with_markings(sharp, rng), kind * (rng.random() < 0.5)
-        if rng.random() < self.soft_share:
-            sharp = cv2.GaussianBlur(sharp, (0, 0), rng.uniform(0.5, 1.5))
-        if kind < self.still_share:
-            degraded = sharp if rng.random() < 0.5 else self.record(cv2.LUT(sharp, LIGHT), rng)
-        elif kind < self.still_share + self.ideal_share:
+        elif rng.random() < self.plate_share:
+            sharp, plate = with_plate(sharp, rng)
+            if rng.random() < 0.5:
+                frame, harsh = plate + rng.uniform(-1, 9, 4) * [-1, -1, 1, 1], rng.random() < 0.8
+        if frame is None and rng.random() < self.border_share:
+            inset = rng.uniform(0.15, 0.45, 4) * (rng.random(4) < 0.4)
+            frame = np.tile(sharp.shape[:2], 2) * np.abs(inset - [0, 0, 1, 1])
+        if rng.random() < self.soft_share + 0.4 * harsh:
+            sharp = cv2.GaussianBlur(sharp, (0, 0), rng.uniform(0.4, 1 if harsh else 1.5))
+        if rng.random() < self.smeared_share:
+            angle, length = rng.uniform(0, np.pi), rng.uniform(1.15, 2.6) * self.length_px[1]
+            sharp = cv2.filter2D(sharp, -1, path_kernel(arc(length * np.cos(angle), length * np.sin(angle))))
+            kind = 0
+
+        if kind < self.still_share and rng.random() < 0.5:
+            degraded = sharp
+        elif self.still_share <= kind < self.still_share + self.ideal_share:
             degraded, motion = self.smear(sharp, rng)
         else:
-            light, motion = self.expose(cv2.LUT(sharp, LIGHT), rng)
-            degraded = self.record(light, rng)
-        return Pair(self.trim(degraded), self.trim(sharp), motion)
+            # A camera's tone curve is only roughly the one that the model inverts.
+            gamma, gain = (rng.uniform(1.4, 2.6), rng.lognormal(0, 0.3)) if harsh else (GAMMA, 1)
+            light = cv2.LUT(sharp, np.float32(gain * LEVELS) ** np.float32(gamma))
+            sharp = cv2.convertScaleAbs(sharp, alpha=gain)
+            if kind >= self.still_share:
+                bend = rng.uniform(-2, 2) * (rng.random() < self.curved_share)
+                light, motion = self.expose(light, bend, rng, whole=frame is not None and harsh)
+            degraded = self.sensed(cv2.pow(light.clip(1e-8), 1 / gamma), rng, harsh)
+            if rng.random() < self.caption_share:
+                degraded, sharp = with_caption([degraded, sharp], rng)
+            if not harsh or rng.random() < 0.4:  # or it was compressed while larger, which hardly shows
+                degraded = self.encoded(degraded, rng)
+        if frame is not None:
+            degraded, sharp = framed(degraded, sharp, frame)
+        return Pair(self.trim(degraded), self.trim(sharp), motion, bend)
 
     def smear(self, sharp: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         if rng.random() < 0.6:
@@ -72,14 +108,15 @@ class Camera(Degradation):
         angle = rng.uniform(0, np.pi)
         return rng.uniform(*self.length_px) * np.array([np.cos(angle), np.sin(angle)])
 
-    def expose(self, light: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def expose(
+        self, light: np.ndarray, bend: float, rng: np.random.Generator, whole: bool
+    ) -> tuple[np.ndarray, ...]:
         velocity = self.velocity(rng)
-        bend = rng.uniform(-2, 2) if rng.random() < self.curved_share else 0.0
         kernel = path_kernel(arc(velocity[0], velocity[1], bend))
         if rng.random() < self.glare_share:
             light = light + (light - 0.9).clip(0) * rng.uniform(5, 30)
         chord = velocity * np.sinc(bend / 2 / np.pi)
-        if rng.random() >= self.partial_share:
+        if whole or rng.random() >= self.partial_share:
             return cv2.filter2D(light, -1, kernel), chord
         height, width = light.shape[:2]
         centre = rng.integers(-20, (width + 20, height + 20)).tolist()
@@ -90,13 +127,21 @@ class Camera(Degradation):
         moving = cv2.filter2D(light * mask.reshape(shape), -1, kernel)
         return moving + (1 - cv2.filter2D(mask, -1, kernel)).reshape(shape) * light, chord * central
 
-    def record(self, light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def sensed(self, stored: np.ndarray, rng: np.random.Generator, harsh: bool) -> np.ndarray:
         # A grey crop stands for luma, in which the three channels' noise partly cancels.
-        sigma = rng.uniform(0, self.noise_levels) * (1 if light.ndim == 3 else 0.67)
-        noise = rng.standard_normal(light.shape, np.float32)
-        signal = cv2.addWeighted(cv2.pow(light.clip(1e-8), 1 / GAMMA), 255, noise, sigma, 0, dtype=cv2.CV_8U)
+        sigma = rng.uniform(0, self.noise_levels) * (1 if stored.ndim == 3 else 0.67) * (1 + 1.5 * harsh)
+        noise = rng.standard_normal(stored.shape, np.float32)
+        signal = cv2.addWeighted(stored, 255, noise, sigma, 0, dtype=cv2.CV_8U)
+        if harsh:
+            crispness = rng.uniform(-0.6, 0.7)
+            signal = cv2.addWeighted(
+                signal, 1 + crispness, cv2.GaussianBlur(signal, (5, 5), 1), -crispness, 0
+            )
+        return signal
+
+    def encoded(self, signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if rng.random() < self.video_share:
-            return compressed(signal, "WEBP", quality=int(rng.integers(50, 95)), method=0)
+            return compressed(signal, "WEBP", quality=int(rng.integers(40, 95)), method=0)
         return compressed(signal, "JPEG", quality=round(rng.uniform(*self.jpeg_quality)))
 
 
@@ -104,6 +149,18 @@ def compressed(image: np.ndarray, format: str, **options: int) -> np.ndarray:
     stored = io.BytesIO()
     Image.fromarray(image).save(stored, format, **options)
     return np.asarray(Image.open(stored).convert("RGB" if image.ndim == 3 else "L"))
+
+
+def framed(degraded: np.ndarray, sharp: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Outside a top, left, bottom and right, both show what the Restorer pads a picture with."""
+    (height, width), (top, left, bottom, right) = sharp.shape[:2], frame.clip(0).astype(int).tolist()
+    inside, bottom, right = np.s_[top:bottom, left:right], min(bottom, height), min(right, width)
+    padded = cv2.copyMakeBorder(
+        degraded[inside], top, height - bottom, left, width - right, cv2.BORDER_REPLICATE
+    )
+    target = padded.copy()
+    target[inside] = sharp[inside]
+    return padded, target
 
 
 def with_markings(scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:

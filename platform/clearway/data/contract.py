@@ -15,6 +15,7 @@ class Pair:
     degraded: np.ndarray
     sharp: np.ndarray
     motion: np.ndarray | None = None
+    bend_rad: float = 0
 
 
 class Degradation(Settings):

@@ -1,10 +1,11 @@
 """Draws one training pair from a stored example."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import cv2
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from clearway.data.contract import Degradation, Pair
 from clearway.data.shards import Example
@@ -25,6 +26,21 @@ class Scene:
         sharp = decode_rgb(example.sharp, example.name)
         degraded = decode_rgb(example.degraded, example.name) if example.degraded else None
         return cls(cv2.cvtColor(sharp, cv2.COLOR_RGB2GRAY) if grey else sharp, degraded, example.boxes)
+
+    def zoomed(self, factor: float) -> "Scene":
+        def resized(image: np.ndarray, size: np.ndarray) -> np.ndarray:
+            method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+            return cv2.resize(image, size.tolist(), interpolation=method)
+
+        if factor == 1:
+            return self
+        lesser = self.sharp if self.degraded is None else self.degraded
+        size = np.ceil(np.multiply(lesser.shape[1::-1], factor)).astype(int)
+        return Scene(
+            resized(self.sharp, size * (len(self.sharp) // len(lesser))),
+            None if self.degraded is None else resized(self.degraded, size),
+            [[round(edge * factor) for edge in box] for box in self.boxes],
+        )
 
     def pair(
         self,
@@ -56,16 +72,19 @@ class Crops(Settings):
     """Crops drawn around a box, where the data has boxes."""
     flips: bool = False
     rotations: bool = False
+    zooms: tuple[Annotated[float, Field(ge=0.1, le=4)], ...] = Field((1,), min_length=1)
+    """Each example is first resized by one of these."""
 
     def draw(self, scenes: list[Scene], degradation: Degradation, rng: np.random.Generator) -> Pair:
+        zoom = self.zooms[rng.integers(len(self.zooms))]
         boxed = [scene for scene in scenes if scene.boxes]
         if boxed and rng.random() < self.box_share:
-            scene = boxed[rng.integers(len(boxed))]
+            scene = boxed[rng.integers(len(boxed))].zoomed(zoom)
             x, y, w, h = scene.boxes[rng.integers(len(scene.boxes))]
             jitter = self.size_px // 5
             centre = np.array([y + h // 2, x + w // 2]) + rng.integers(-jitter, jitter + 1, 2)
         else:
-            scene = scenes[rng.integers(len(scenes))]
+            scene = scenes[rng.integers(len(scenes))].zoomed(zoom)
             room = np.subtract(scene.sharp.shape[:2], self.size_px).clip(0)
             centre = rng.integers(room + 1) + self.size_px // 2
         flip, turns = self.flips and rng.random() < 0.5, int(rng.integers(4)) * self.rotations

@@ -14,7 +14,22 @@ class Prediction:
 
     images: list[Tensor] = field(default_factory=list)
     """NCHW RGB in 0..1, coarse to fine."""
+    draft: Tensor | None = None
+    """The result of a first pass, which `--quality fast` stops at."""
     motion_logits: Tensor | None = None
+    bend_logits: Tensor | None = None
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a caller knows or wants, beyond the picture."""
+
+    motion: Motion | None = None
+    """Overrules the estimate."""
+    thorough: bool = True
+    """Whether to spend time on a better result."""
+    moving: Tensor | None = None
+    """11HW: 1 where the picture differs from the frames around it, and 0 where it stands still."""
 
 
 class Generator(nn.Module):
@@ -28,6 +43,8 @@ class Generator(nn.Module):
     """How far from an output pixel the input matters. A multiple of `multiple`."""
     tile_px = 512
     """The longest side to restore in one piece, which bounds memory. A multiple of `multiple`."""
+    finds_motion = False
+    """If so, it heeds `Hints.moving`, and is given only the parts of a frame that move."""
     rim_px = 0
     """The edge of a training crop that `forward` leaves out."""
 
@@ -47,12 +64,11 @@ class Generator(nn.Module):
                 f"crops.size_px must be a multiple of {self.multiple * self.scale}, not {size_px}"
             )
 
-    def restore(self, image: Tensor, motion: Motion | None = None) -> tuple[Tensor, Tensor | None]:
+    def restore(self, image: Tensor, hints: Hints) -> tuple[Tensor, Tensor | None]:
         """One restored 1CHW image, and the blur found if the generator looks for any.
 
         The blur is a rows × columns × (dx, dy, confidence) grid of equal cells over the image.
-        `motion` overrules the estimate.
         """
-        if motion:
+        if hints.motion:
             raise ClearwayError("This model does not estimate motion, so it cannot be given one")
         return self(image).images[-1], None

@@ -72,7 +72,8 @@ class NineLayers(Settings):
         layers: list[nn.Module] = []
         inputs, side = 3, size_px
         for times, stride in zip((1, 2, 2, 4, 4, 8, 8, 16, 16), (2, 1, 2, 1, 4, 1, 4, 1, 4), strict=True):
-            layers += [conv(inputs, times * self.width, 5, stride), nn.LeakyReLU(0.2)]
+            # Padded apart: in bf16 on a CPU, a padded convolution of a tiny input has wrong gradients.
+            layers += [nn.ZeroPad2d(2), nn.Conv2d(inputs, times * self.width, 5, stride), nn.LeakyReLU(0.2)]
             inputs, side = times * self.width, math.ceil(side / stride)
         return nn.Sequential(*layers, nn.Flatten(), nn.Linear(inputs * side**2, 1))
 

@@ -36,7 +36,10 @@ class Loss(Settings):
     """The weight of each term. `clearway.training.losses` has the equations."""
 
     motion: NonNegativeFloat = 0
+    bend: NonNegativeFloat = 0
     log_mse: NonNegativeFloat = 0
+    draft: NonNegativeFloat = 1
+    """Of `log_mse` on the first pass, for a generator that makes two."""
     l2: NonNegativeFloat = 0
     l2_coarse: NonNegativeFloat = 1
     l2_middle: NonNegativeFloat = 1
@@ -65,9 +68,9 @@ class Phase(Settings):
         loss = self.loss
         on_images = loss.log_mse or loss.l2 or loss.vgg or loss.edge or loss.adversarial
         if self.trains == "estimator" and (on_images or not loss.motion):
-            raise ValueError("an estimator is trained on the 'motion' loss and no other")
-        if self.trains == "generator" and (loss.motion or not on_images):
-            raise ValueError("a generator needs a loss on images, and cannot take 'motion'")
+            raise ValueError("an estimator is trained on the 'motion' loss, and on none of images")
+        if self.trains == "generator" and (loss.motion or loss.bend or not on_images):
+            raise ValueError("a generator needs a loss on images, and cannot take 'motion' or 'bend'")
         return self
 
 

@@ -8,7 +8,7 @@ from clearway.motion import Blur
 from clearway.networks.deblur.spectra import motion_distance
 
 
-def main_blur(cells: Tensor) -> Blur | None:
+def main_blur(cells: Tensor, cells_in_picture: float) -> Blur | None:
     """The motion that most of N × (dx, dy, confidence) agree on, or None if none of them moves."""
     moving = cells[cells[:, :2].any(1)]
     if not len(moving):
@@ -22,5 +22,5 @@ def main_blur(cells: Tensor) -> Blur | None:
         length_px=round(math.hypot(dx, dy), 1),
         angle_deg=round(math.degrees(math.atan2(-dy, dx)) % 180, 1),
         confidence=round(confidence[agree[best]].mean().item(), 2),
-        area_share=round(len(moving) / len(cells), 3),
+        area_share=round(min(len(moving) / cells_in_picture, 1), 3),
     )

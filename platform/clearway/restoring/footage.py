@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 
 from clearway.media.images import Picture, png
@@ -13,11 +14,15 @@ from clearway.media.video.decoding import Frame, decode
 from clearway.media.video.encoding import Encoder
 from clearway.media.video.parts import Entry, PartWriter
 from clearway.media.video.segments import Segment
+from clearway.restoring.movement import SHRINK, with_movement
 from clearway.restoring.options import Options
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.records import notice
 from clearway.restoring.rendering import render
 from clearway.restoring.restorer import Restored, Restorer
+
+Work = tuple[Frame, np.ndarray | None, np.ndarray | None]
+"""A frame, its pixels, and what moves in it."""
 
 
 def restore_segment(
@@ -28,16 +33,27 @@ def restore_segment(
     encoder = Encoder(part, codec, options.lossless, segment.track.rate)
     orientation = of_display_matrix(segment.track.display_matrix)
 
-    def wanted() -> Iterator[tuple[Frame, np.ndarray | None]]:
-        for frame in decode(segment):
-            if options.spans(segment.seconds(frame.time), segment.seconds(frame.time)):
-                yield frame, None if frame.picture is None else converter.pixels(frame.picture)
+    options = replace(options, quality=options.quality or "fast")
+    follows_movement = restorer.generator.finds_motion and not options.motion
 
-    def restore(item: tuple[Frame, np.ndarray | None]) -> tuple[Frame, np.ndarray | None, Restored | None]:
-        frame, before = item
+    def thumbnail(frame: Frame) -> np.ndarray | None:
+        return converter.thumbnail(frame.picture, SHRINK) if frame.picture and follows_movement else None
+
+    def wanted() -> Iterator[Work]:
+        for frame, moving in with_movement(decode(segment), thumbnail):
+            if options.spans(segment.seconds(frame.time), segment.seconds(frame.time)):
+                yield frame, None if frame.picture is None else converter.pixels(frame.picture), moving
+
+    def restore(work: Work) -> tuple[Frame, np.ndarray | None, Restored | None]:
+        frame, before, moving = work
         if frame.picture is None or before is None:
             return frame, None, None
-        return frame, before, render(restorer, before, orientation, options, frame.picture.interlaced_frame)
+        moving = None if moving is None else cv2.resize(moving, before.shape[1::-1])
+        return (
+            frame,
+            before,
+            render(restorer, before, orientation, options, frame.picture.interlaced_frame, moving),
+        )
 
     for frame, before, restored in overlapped(restore, wanted()):
         entry = Entry(frame.number, frame.time, frame.duration, segment.seconds(frame.time), frame.is_damaged)

@@ -33,8 +33,8 @@ class Options:
     """`fast` or `best`. By default stills get the best, and video the fast."""
 
     def __post_init__(self) -> None:
-        if self.quality not in {None, "fast", "best"}:
-            raise ClearwayError(f"--quality is fast or best, not '{self.quality}'")
+        if self.quality is not None:
+            check_quality(self.quality)
         if self.format and self.format not in IMAGE_FORMATS | CONTAINERS:
             known = ", ".join(sorted(suffix[1:] for suffix in IMAGE_FORMATS | CONTAINERS))
             raise ClearwayError(f"Unknown format '{self.format[1:]}'; choose from {known}")
@@ -44,6 +44,11 @@ class Options:
     def spans(self, first_s: float, last_s: float) -> bool:
         """Whether any moment from `first_s` to `last_s` is at or after the start, and before the end."""
         return last_s >= (self.start_s or -math.inf) and first_s < (self.end_s or math.inf)
+
+
+def check_quality(quality: str) -> None:
+    if quality not in {"fast", "best"}:
+        raise ClearwayError(f"--quality is fast or best, not '{quality}'")
 
 
 def parse_time(text: str) -> float:

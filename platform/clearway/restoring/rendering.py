@@ -20,7 +20,12 @@ def check_motion(restorer: Restorer, motion: Motion | None) -> None:
 
 
 def render(
-    restorer: Restorer, stored: np.ndarray, orientation: int, options: Options, interlaced: bool = False
+    restorer: Restorer,
+    stored: np.ndarray,
+    orientation: int,
+    options: Options,
+    interlaced: bool = False,
+    moving: np.ndarray | None = None,
 ) -> Restored:
     """The model, `--region` and `--motion` all see the picture as a viewer does."""
     image, scale = upright(stored, orientation), restorer.scale
@@ -29,10 +34,12 @@ def render(
     multiple, context = restorer.generator.multiple, restorer.generator.context_px
     read = tuple(slice(max(s.start // multiple * multiple - context, 0), s.stop + context) for s in wanted)
     check_size(math.prod(image[read].shape[:2]) * scale**2)
+    moving = None if moving is None else upright(moving, orientation)[read]
+    given = image[read], options.motion, options.quality or "best", moving
     if interlaced:
-        restored = restore_fields(restorer, image[read], options.motion, axis=int(TURNS[orientation][0]))
+        restored = restore_fields(restorer, *given, axis=int(TURNS[orientation][0]))
     else:
-        restored = restorer.restore(image[read], options.motion)
+        restored = restorer.restore(*given)
     kept = (
         slice((w.start - r.start) * scale, (w.stop - r.start) * scale)
         for w, r in zip(wanted, read, strict=True)
@@ -62,14 +69,21 @@ def enlarged(image: np.ndarray, scale: int) -> np.ndarray:
     return image if scale == 1 else image.repeat(scale, 0).repeat(scale, 1)
 
 
-def restore_fields(restorer: Restorer, image: np.ndarray, motion: Motion | None, axis: int) -> Restored:
+def restore_fields(
+    restorer: Restorer,
+    image: np.ndarray,
+    motion: Motion | None,
+    quality: str,
+    moving: np.ndarray | None,
+    axis: int,
+) -> Restored:
     """Alternate lines along `axis` were exposed at different times, so each set is a picture of its own."""
-    lines = image.swapaxes(0, axis)
-    if len(lines) < 2:
-        return restorer.restore(image, motion)
+    if image.shape[axis] < 2:
+        return restorer.restore(image, motion, quality, moving)
+    halved = motion and stretched(motion, axis, 0.5)
     fields = [
-        restorer.restore(lines[first::2].swapaxes(0, axis), motion and stretched(motion, axis, 0.5))
-        for first in (0, 1)
+        restorer.restore(image[lines], halved, quality, None if moving is None else moving[lines])
+        for lines in ((slice(None),) * axis + (slice(first, None, 2),) for first in (0, 1))
     ]
     result = enlarged(image, restorer.scale).copy()
     for first, field in enumerate(fields):

@@ -1,19 +1,22 @@
 """Runs any generator on an image of any size: padding, tiling, device and precision."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from clearway.devices import choose_device, fast_precision
 from clearway.errors import ClearwayError, NotFinite
 from clearway.motion import Blur, Motion
-from clearway.networks.contract import Generator
+from clearway.networks.contract import Generator, Hints
 from clearway.restoring.blur import main_blur
+from clearway.restoring.movement import moving_boxes
+from clearway.restoring.options import check_quality
 
 WHITE = {np.dtype("uint8"): 255, np.dtype("uint16"): 65535, np.dtype("float32"): 1}
 
@@ -51,58 +54,81 @@ class Restorer:
     def __call__(self, image: np.ndarray) -> np.ndarray:
         return self.restore(image).image
 
-    def restore(self, image: np.ndarray, motion: Motion | None = None) -> Restored:
-        """The restored image and the blur found in it. `motion` overrules the estimate."""
+    def restore(
+        self,
+        image: np.ndarray,
+        motion: Motion | None = None,
+        quality: str = "best",
+        moving: np.ndarray | None = None,
+    ) -> Restored:
+        """The restored image and the blur found in it.
+
+        `motion` overrules the estimate, and `quality` is best or fast. For a frame of video, `moving` is
+        HW uint8: 255 where something moves, and 0 where a deblurrer is to leave the picture alone.
+        """
         if image.dtype not in WHITE or image.shape[2:] not in {(), (3,)} or image.ndim < 2 or not image.size:
             raise ClearwayError(
                 f"An image must be height × width × 3 or height × width, in uint8, uint16 or float32, "
                 f"not {image.shape} in {image.dtype}"
             )
-        height, width = image.shape[:2]
+        check_quality(quality)
         if (image[0] == image[0, 0]).all() and (image == image[0]).all():  # flat: nothing to recover
             return Restored(image.repeat(self.scale, 0).repeat(self.scale, 1), None)
-        result = np.empty((height * self.scale, width * self.scale, *image.shape[2:]), image.dtype)
+        height, width = image.shape[:2]
+        if moving is None or not self.generator.finds_motion:
+            moving, boxes = None, [(slice(0, height), slice(0, width))]
+            result = np.empty((height * self.scale, width * self.scale, *image.shape[2:]), image.dtype)
+        else:
+            result, boxes = image.copy(), moving_boxes(moving)
         found = []
-        for rows in self.spans(height):
-            for columns in self.spans(width):
-                tile, cells = self.restore_tile(image[rows.read, columns.read], motion)
+        for box in boxes:
+            for rows, columns in itertools.product(*map(self.spans, box, (height, width))):
+                read = rows.read, columns.read
+                hints = Hints(motion, quality == "best", None if moving is None else self.batch(moving[read]))
+                tile, cells = self.restore_tile(image[read], hints)
                 place = tuple(
                     slice(s.kept.start * self.scale, s.kept.stop * self.scale) for s in (rows, columns)
                 )
                 result[place] = tile[rows.kept_within(self.scale), columns.kept_within(self.scale)]
                 if cells is not None:
-                    down, across = len(cells) / len(tile), cells.shape[1] / tile.shape[1]
-                    found.append(cells[rows.kept_within(down), columns.kept_within(across)].flatten(0, 1))
-        return Restored(result, main_blur(torch.cat(found)) if found else None)
+                    cells_per_px = len(cells) / len(tile)
+                    found.append(
+                        cells[rows.kept_within(cells_per_px), columns.kept_within(cells_per_px)].flatten(0, 1)
+                    )
+        if not found:
+            return Restored(result, None)
+        return Restored(result, main_blur(torch.cat(found), height * width * cells_per_px**2))
 
-    def spans(self, length: int) -> Iterator[Span]:
-        """Even pieces of an axis that start on the generator's grid, so that they meet without seams."""
-        multiple, context = self.generator.multiple, self.generator.context_px
-        count = (
-            1
-            if length <= self.generator.tile_px
-            else math.ceil(length / (self.generator.tile_px - 2 * context))
-        )
-        step = math.ceil(length / count / multiple) * multiple
-        for start in range(0, length, step):
-            read = slice(max(start - context, 0), min(start + step + context, length))
-            yield Span(read, slice(start, min(start + step, length)))
+    def spans(self, wanted: slice, length: int) -> Iterator[Span]:
+        """Even pieces of part of an axis. They start on one grid, so that they meet without seams."""
+        multiple, context, most = self.generator.multiple, self.generator.context_px, self.generator.tile_px
+        size = wanted.stop - wanted.start
+        spare = -size % multiple  # real surroundings serve better than padding
+        first = max(min(wanted.start - spare // 2, length - size - spare), 0)
+        last = min(first + size + spare, length)
+        count = 1 if size <= most else math.ceil(size / (most - 2 * context))
+        step = math.ceil(size / count / multiple) * multiple
+        for start in range(first, wanted.stop, step):
+            read = slice(max(start - context, first), min(start + step + context, last))
+            yield Span(read, slice(max(start, wanted.start), min(start + step, wanted.stop)))
+
+    def batch(self, pixels: np.ndarray) -> Tensor:
+        """1CHW in 0..1 on the device, padded to the generator's multiple."""
+        below, beside = (-side % self.generator.multiple for side in pixels.shape[:2])
+        padded = cv2.copyMakeBorder(np.ascontiguousarray(pixels), 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        planes = torch.from_numpy(np.atleast_3d(padded)).to(self.device)[None].permute(0, 3, 1, 2)
+        return planes.float().div_(WHITE[pixels.dtype])
 
     @torch.inference_mode()
-    def restore_tile(self, tile: np.ndarray, motion: Motion | None) -> tuple[np.ndarray, Tensor | None]:
-        """The result includes the padding up to the generator's multiple."""
-        white, multiple = WHITE[tile.dtype], self.generator.multiple
-        pixels = torch.from_numpy(np.atleast_3d(tile).copy()).to(self.device)
-        batch = (pixels.float() / white).expand(-1, -1, 3)[None].permute(0, 3, 1, 2)
-        batch = F.pad(batch, (0, -tile.shape[1] % multiple, 0, -len(tile) % multiple), mode="replicate")
+    def restore_tile(self, tile: np.ndarray, hints: Hints) -> tuple[np.ndarray, Tensor | None]:
+        """The result includes the padding."""
+        batch = self.batch(tile).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
         with fast_precision(self.device):
-            restored, cells = self.generator.restore(
-                batch.contiguous(memory_format=torch.channels_last), motion
-            )
+            restored, cells = self.generator.restore(batch, hints)
         restored = restored[0].float().permute(1, 2, 0)
         if not restored.sum().isfinite():
             raise NotFinite(f"Model {self.name} gave values that are not finite")
-        restored = (restored if tile.ndim == 3 else restored.mean(2)).clamp(0, 1)
-        if white > 1:
+        restored = (restored if tile.ndim == 3 else restored.mean(2)).clamp_(0, 1)
+        if (white := WHITE[tile.dtype]) > 1:
             restored = restored.mul_(white).round_()
         return restored.cpu().numpy().astype(tile.dtype, copy=False), None if cells is None else cells.cpu()

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from clearway.networks.deblur.colour import BLUE, GREEN, RED
-from clearway.networks.deblur.spectra import belief_around
+from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, belief_around
 from clearway.networks.layers import gaussian_pyramid
 
 Network = Callable[[Tensor], Tensor]
@@ -16,6 +16,15 @@ Network = Callable[[Tensor], Tensor]
 def motion(logits: Tensor, motions: Tensor) -> Tensor:
     """Cross-entropy against a narrow distribution around each true (dx, dy)."""
     return F.cross_entropy(logits, belief_around(motions))
+
+
+def bend(logits: Tensor, motion_logits: Tensor, motions: Tensor, bends_rad: Tensor) -> Tensor:
+    """Cross-entropy around each true bend, where the motion was found and is long enough to show one."""
+    found = MOTIONS.to(motions.device)[motion_logits.argmax(1)]
+    sign = (found * motions).sum(1, keepdim=True).sign()
+    counts = ((found - sign * motions).norm(dim=1) < 3) & (found.norm(dim=1) > 3)
+    wanted = (-((sign * bends_rad[:, None] - BENDS_RAD.to(motions.device)) ** 2) / 0.05).softmax(1)
+    return (F.cross_entropy(logits, wanted, reduction="none") * counts).mean()
 
 
 def log_mse(fake: Tensor, real: Tensor) -> Tensor:

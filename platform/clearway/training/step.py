@@ -39,14 +39,20 @@ class Step:
         with fast_precision(self.device):
             prediction: Prediction = self.generator.shared(images(batch["degraded"]))
         reported: Terms = {}
-        if prediction.motion_logits is not None:
-            terms = {"motion": losses.motion(prediction.motion_logits.float(), batch["motion"])}
+        if prediction.motion_logits is not None and prediction.bend_logits is not None:
+            logits, motions, bends_rad = prediction.motion_logits, batch["motion"], batch["bend_rad"]
+            terms = {
+                "motion": losses.motion(logits, motions),
+                "bend": losses.bend(prediction.bend_logits, logits, motions, bends_rad),
+            }
         else:
             fakes, real = aligned(prediction.images, batch)
             for update in range(self.updates if self.weights.adversarial else 0):
                 mix = (batch["chance"] + update / self.updates) % 1
                 reported = self.update_discriminator(fakes[-1].detach(), real, mix, step, share)
             terms = self.generator_terms(fakes, real)
+            if prediction.draft is not None:
+                terms["draft"] = losses.log_mse(aligned([prediction.draft], batch)[0][0], real)
         total = torch.stack([getattr(self.weights, name) * term for name, term in terms.items()]).sum()
         self.generator.descend(share * total, step, self.phase.steps)
         return {name: term.detach() for name, term in (terms | reported).items()}

@@ -41,7 +41,14 @@ class Converter:
     """Keeps FFmpeg's conversion tables from one frame to the next."""
 
     def __init__(self) -> None:
-        self.to_rgb, self.to_coded, self.from_rgb = (VideoReformatter() for _ in range(3))
+        self.to_rgb, self.to_coded, self.from_rgb, self.to_grey = (VideoReformatter() for _ in range(4))
+
+    def thumbnail(self, picture: av.VideoFrame, shrink: int) -> np.ndarray:
+        """HW uint8 grey."""
+        width, height = (max(side // shrink, 1) for side in (picture.width, picture.height))
+        return self.to_grey.reformat(
+            picture, width, height, "gray", interpolation="AREA", threads=1
+        ).to_ndarray()
 
     def pixels(self, picture: av.VideoFrame) -> np.ndarray:
         """HWC RGB or HW grey; uint8, or uint16 for deeper video."""

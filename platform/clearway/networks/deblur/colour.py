@@ -16,9 +16,15 @@ def luma(image: Tensor) -> Tensor:
     return (RED * image[:, :1]).add_(image[:, 1:2], alpha=GREEN).add_(image[:, 2:], alpha=BLUE)
 
 
+def halved(planes: Tensor) -> Tensor:
+    # Several times faster than pooling on a CPU.
+    rows = planes[..., ::2, :] + planes[..., 1::2, :]
+    return (rows[..., ::2] + rows[..., 1::2]).div_(4)
+
+
 def chroma(image: Tensor) -> Tensor:
     """Red and blue, less luma, at half size."""
-    half = F.avg_pool2d(image, 2)
+    half = halved(image)
     return (half[:, ::2] - luma(half)).contiguous()
 
 

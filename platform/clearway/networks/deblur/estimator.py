@@ -5,7 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from clearway.networks.contract import Prediction
+from clearway.networks.deblur.bender import Bender
 from clearway.networks.deblur.colour import light_of, luma
+from clearway.networks.deblur.lattice import extent
 from clearway.networks.deblur.spectra import MOTIONS, TILE_PX, roughness, square, waves
 from clearway.networks.layers import zeroed
 
@@ -47,8 +49,9 @@ class Estimator(nn.Module):
     down: Tensor
     across: Tensor
 
-    def __init__(self, width: int, depth: int) -> None:
+    def __init__(self, width: int, depth: int, bender: Bender) -> None:
         super().__init__()
+        self.bender = bender
         self.read = nn.Linear(2 * RADII + 1, width)
         self.direction = nn.Parameter(torch.zeros(ANGLES * width))  # codecs and scenes favour the axes
         self.turns = nn.Sequential(*(Turn(width) for _ in range(depth)))
@@ -75,8 +78,10 @@ class Estimator(nn.Module):
 
     def forward(self, tiles: Tensor) -> Prediction:
         """The training view, on RGB or grey tiles."""
-        light = light_of(luma(tiles))[:, 0]
-        return Prediction(motion_logits=self.logits(edges_of(light), light.mean((1, 2))))
+        y = luma(tiles)
+        light = light_of(y)[:, 0]
+        logits = self.logits(edges_of(light) * extent(tiles)[:, 0], light.mean((1, 2))).float()
+        return Prediction(motion_logits=logits, bend_logits=self.bender(y, logits.detach().softmax(1)))
 
     def logits(self, edges: Tensor, brightness: Tensor) -> Tensor:
         """N × len(MOTIONS), from the edges and the mean of N tiles of linear luma."""

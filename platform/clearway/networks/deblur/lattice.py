@@ -33,6 +33,18 @@ def trim(image: Tensor, margin: int) -> Tensor:
     return image[..., margin:-margin, margin:-margin]
 
 
+def extent(image: Tensor) -> Tensor:
+    """N1HW: 1 on the picture, and 0 on the repeats of its outer rows and columns that pad it."""
+
+    def along(plane: Tensor) -> Tensor:
+        steps = (plane[:, 1:] - plane[:, :-1]).abs_().amax(2) > 0
+        begun, unfinished = F.pad(steps, (0, 1)).cumsum(1) > 0, F.pad(steps, (1, 0)).flip(1).cumsum(1) > 0
+        return (begun & unfinished.flip(1)).to(plane.dtype)
+
+    plane = image[:, image.shape[1] // 2]
+    return along(plane)[:, None, :, None] * along(plane.mT)[:, None, None]
+
+
 def batches(chosen: Tensor) -> Iterator[Places]:
     if chosen.any():
         yield from (

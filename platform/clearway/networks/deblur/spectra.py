@@ -16,6 +16,8 @@ MOTIONS = torch.tensor(
     dtype=torch.float32,
 )
 """Every whole-pixel (dx, dy) in a half disc, since v and -v blur alike. The first is no motion."""
+BENDS_RAD = torch.linspace(-2, 2, 11)
+"""How far a path may turn from its start to its end."""
 
 
 def belief_around(motions: Tensor, spread_px: float = 0.45) -> Tensor:

@@ -8,35 +8,43 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from clearway.networks.deblur.bender import Bender
 from clearway.networks.deblur.colour import light_of
 from clearway.networks.deblur.estimator import Estimator, edges_of
 from clearway.networks.deblur.lattice import (
     BORDER_PX,
     STEP_PX,
+    TILES_AT_ONCE,
     batches,
     grown,
     neighbourhood_sum,
     tiles_of,
     trim,
 )
-from clearway.networks.deblur.spectra import MOTIONS, TILE_PX
+from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, TILE_PX, motion_distance
 
-MOVES = (MOTIONS.norm(dim=1) > 3.5).float()
+SHORTEST_PX = 3.5
 """Shorter motion is left alone, since lenses and codecs soften as much."""
 SURE = 0.8
 FAINT, DETAILED = 0.06, 0.1
 """Standard deviations of luma: worth a first look, and worth the tiles between."""
-MOST_BETWEEN = 80
-"""Past this many tiles, those between are thinned to the diagonals. That costs about 0.1 dB."""
 VOTE_SHARPNESS = 1.25
 """Averaging votes flattens them, though agreement should add confidence."""
+BEND_VOTERS, BEND_REACH_PX, BEND_SHARPNESS = 32, 160, 1.5
 
 
-def survey(estimator: Estimator, y: Tensor) -> Tensor:
-    """For padded luma, a rows × columns × len(MOTIONS) belief. It is all zero for a tile to leave alone."""
-    light, moves = light_of(y), MOVES.to(y.device)
-    edges = tiles_of(edges_of(light))[:, :, 0]
-    brightness = F.avg_pool2d(F.avg_pool2d(light, STEP_PX), TILE_PX // STEP_PX, 1)[0, 0]
+def survey(
+    estimator: Estimator, y: Tensor, heed: Tensor, most_between: int, shortest_px: float, open_: Tensor
+) -> Tensor:
+    """For padded luma, a rows × columns × len(MOTIONS) belief. It is all zero for a tile to leave alone.
+
+    `heed` is how much each pixel counts. Past `most_between` tiles, those between are thinned.
+    """
+    if not open_.any():
+        return y.new_zeros(*open_.shape, len(MOTIONS))
+    light, moves = light_of(y), (MOTIONS.norm(dim=1) > shortest_px).float().to(y.device)
+    edges = tiles_of(edges_of(light).mul_(heed))[:, :, 0]
+    brightness = F.avg_pool2d(square_means(light), TILE_PX // STEP_PX, 1)[0, 0]
     votes = y.new_zeros(*brightness.shape, len(MOTIONS))
     seen = torch.zeros_like(brightness, dtype=torch.bool)
 
@@ -45,18 +53,20 @@ def survey(estimator: Estimator, y: Tensor) -> Tensor:
             votes[at] = estimator.logits(edges[at], brightness[at]).float().log_softmax(1)
         seen.logical_or_(chosen)
 
-    sparse, contrast = torch.zeros_like(seen), torch.zeros_like(brightness)
+    heeded = F.max_pool2d(trim(square_means(heed), 1), 2, 1)[0, 0] > 0.02
+    heeded &= open_
+    sparse, contrast = torch.zeros_like(seen), contrast_of(y) * heeded
     sparse[::2, ::2] = True
-    contrast[::2, ::2] = trim(tiles_of(y)[::2, ::2, 0], BORDER_PX)[..., ::2, ::2].std((2, 3))
     # At night or in fog, nothing has much contrast, and what has most still matters.
     half_most = contrast.max().item() / 2
-    look(contrast > min(FAINT, half_most))
+    look(sparse & (contrast > min(FAINT, half_most)))
     sure = torch.zeros_like(seen)
     sure[seen] = (votes[seen].exp() * moves).sum(1) > SURE
     between = grown(sure & (contrast > min(DETAILED, half_most)))
-    if between.sum() > MOST_BETWEEN:
+    count = between.sum()
+    if count > most_between:
         between[::2, 1::2] = between[1::2, ::2] = False
-    voting = grown(grown(sure)) & sparse | between
+    voting = (grown(grown(sure)) & sparse | between & (count <= 3 * most_between)) & heeded
     look(voting)
 
     around = (
@@ -67,3 +77,33 @@ def survey(estimator: Estimator, y: Tensor) -> Tensor:
     belief = torch.zeros_like(votes)
     belief[voting] = pooled * ((pooled * moves).sum(1, keepdim=True) > 0.5)
     return belief
+
+
+def bends(bender: Bender, y: Tensor, belief: Tensor) -> Tensor:
+    """Each tile's bend. The tiles with most contrast vote, for those near them that move alike."""
+    moving = belief.sum(2) > 0
+    places, motions = moving.nonzero(), MOTIONS.to(y.device)[belief[moving].argmax(1)]
+    merit = (contrast_of(y) * belief.amax(2).sqrt())[moving] + (places % 2 == 0).all(1)
+    voters = merit.topk(min(len(merit), BEND_VOTERS, len(merit) // 8 + 8)).indices
+    groups = (tuple(places[some].T) for some in voters.split(TILES_AT_ONCE))
+    votes = torch.cat([bender(tiles_of(y)[at], belief[at]).log_softmax(1) for at in groups])
+    with torch.autocast(y.device.type, enabled=False):
+        distance = torch.cdist(places.float(), places[voters].float()) * STEP_PX
+        say = (motion_distance(motions, motions[voters]) < 2.5) / (1 + (distance / BEND_REACH_PX) ** 4)
+        opposed = motions @ motions[voters].T < 0  # then so are their normals
+        total = say.sum(1, keepdim=True)
+        pooled = ((say * ~opposed) @ votes + (say * opposed) @ votes.flip(1)) / total.clamp(min=1e-6)
+        bend_rad = torch.zeros_like(belief[..., 0])
+        bend_rad[moving] = (pooled * total.clamp(1, BEND_SHARPNESS)).softmax(1) @ BENDS_RAD.to(y.device)
+    return bend_rad
+
+
+def square_means(plane: Tensor) -> Tensor:
+    return plane.unflatten(2, (-1, STEP_PX)).mean(3).unflatten(3, (-1, STEP_PX)).mean(4)
+
+
+def contrast_of(y: Tensor) -> Tensor:
+    """The standard deviation of the middle of each tile."""
+    inner = trim(y, BORDER_PX)
+    mean, squares = (F.avg_pool2d(square_means(plane), 2, 1)[0, 0] for plane in (inner, inner.square()))
+    return (squares - mean**2).clamp_(min=0).sqrt_()
