@@ -13,6 +13,7 @@ from ray import serve
 from clearway.errors import ClearwayError
 from clearway_serving.access import token_for
 from clearway_serving.api import build_api
+from clearway_serving.environment import GATEWAY, runtime_env
 from clearway_serving.limits import PATIENCE_S, Limits
 
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
@@ -76,7 +77,11 @@ def application(arguments: Arguments) -> serve.Application:
     """For `serve deploy`. It stays on the head node, so that its address does."""
     return serve.deployment(
         Gateway,
-        ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
+        ray_actor_options={
+            "num_cpus": 0,
+            "resources": {"node:__internal_head__": 0.001},
+            "runtime_env": runtime_env(GATEWAY),
+        },
         graceful_shutdown_timeout_s=PATIENCE_S,
         logging_config=QUIET,
     ).bind(arguments)

@@ -1,9 +1,10 @@
 """How much one request may ask for, judged from headers alone."""
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from clearway.restoring.options import Options
 from clearway.settings import Settings
+from clearway_serving.environment import LARGEST_MESSAGE_BYTES
 from clearway_serving.faults import Refusal
 
 MEGA = 10**6
@@ -12,7 +13,7 @@ PATIENCE_S = 1800
 
 
 class Limits(Settings):
-    max_megabytes: PositiveInt = 200
+    max_megabytes: int = Field(default=200, gt=0, le=LARGEST_MESSAGE_BYTES // MEGA)
     max_megapixels: PositiveInt = 100
     max_frames: PositiveInt = 1800
     max_clip_megapixels: PositiveInt = 4000

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from clearway.restoring.options import Options
 from clearway.restoring.records import Record
 from clearway.restoring.wire import ServedModel
+from clearway_serving.environment import LARGEST_MESSAGE_BYTES
 from clearway_serving.faults import Refusal
 
 
@@ -32,6 +33,10 @@ class Result:
     media_type: str = "application/octet-stream"
     record: Record | None = None
     """A bulk client writes its own."""
+
+    def __post_init__(self) -> None:
+        if len(self.data) > LARGEST_MESSAGE_BYTES:
+            raise Refusal("too_large", f"its result is over {LARGEST_MESSAGE_BYTES / 1e9:g} GB")
 
 
 @dataclass

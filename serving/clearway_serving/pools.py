@@ -6,6 +6,7 @@ import functools
 import time
 from typing import Any
 
+import grpc
 from ray import serve
 from ray.exceptions import RayActorError, RayError
 from ray.serve.exceptions import RayServeException
@@ -17,6 +18,8 @@ from clearway_serving.faults import Refusal
 from clearway_serving.messages import Answer
 
 TRIES = 3
+LOST = (RayActorError, grpc.RpcError, RuntimeError)
+"""Which of them tells of a replica's death depends on how far the call had got."""
 DESCRIBE_PATIENCE_S = 2
 
 
@@ -29,7 +32,7 @@ class Pool:
 
     async def describe(self) -> ServedModel | None:
         """Replicas that are too busy to answer have lately said what they are."""
-        with contextlib.suppress(Refusal, RayActorError, TimeoutError):
+        with contextlib.suppress(Refusal, *LOST, TimeoutError):
             async with asyncio.timeout(DESCRIBE_PATIENCE_S * (1 if self.last_seen else 30)):
                 self.last_seen = await self.send("describe")
         return self.last_seen and self.last_seen.model_copy(update={"name": self.name})
@@ -37,7 +40,7 @@ class Pool:
     async def ask(self, method: str, *arguments: object) -> Answer:
         """If one request kills replicas, those that were lost with it must not be sent with it again."""
         for attempt in range(TRIES):
-            with contextlib.suppress(RayActorError):
+            with contextlib.suppress(*LOST):
                 async with self.alone if attempt else contextlib.nullcontext():
                     answer: Answer = await self.send(method, *arguments)
                 self.last_seen = answer.model

@@ -26,6 +26,7 @@ from clearway.restoring.wire import Order, ServedModel, unpack
 from clearway.settings import Settings
 from clearway.weights import Model, read_model
 from clearway_serving.clips import clear_leftovers, restore_clip
+from clearway_serving.environment import REPLICA, runtime_env
 from clearway_serving.faults import Refusal
 from clearway_serving.gateway import QUIET
 from clearway_serving.limits import PATIENCE_S, Limits
@@ -83,7 +84,7 @@ class Replica:
 
     async def work(self, message: bytes, limits: Limits) -> Answer:
         try:
-            order, data = unpack(Order, message)
+            order, data = await asyncio.to_thread(unpack, Order, message)
         except ClearwayError as error:
             return Answer(self.model, Refusal("bad_request", str(error)))
         work = functools.partial(fill_order, self.restorer, order, data, limits)
@@ -158,7 +159,11 @@ def application_of(model: Model, replicas: Replicas) -> serve.Application:
     """The weights travel with it, so every replica has the same, whatever becomes of their file."""
     deployment = serve.deployment(
         Replica,
-        ray_actor_options={"num_cpus": replicas.cpus, "num_gpus": replicas.gpus},
+        ray_actor_options={
+            "num_cpus": replicas.cpus,
+            "num_gpus": replicas.gpus,
+            "runtime_env": runtime_env(REPLICA),
+        },
         max_ongoing_requests=2 * BATCH_SIZE,
         autoscaling_config={
             "min_replicas": replicas.min_replicas,
@@ -166,9 +171,11 @@ def application_of(model: Model, replicas: Replicas) -> serve.Application:
             "target_ongoing_requests": MOST_AT_ONCE,
             "upscale_delay_s": 5,
         },
+        request_router_config={"max_backoff_s": 0.1},  # after longer, a full replica may have run dry
         max_surge_percent=1,  # rounds up to one: an old replica serves until its successor is ready
         graceful_shutdown_timeout_s=PATIENCE_S,
         graceful_shutdown_wait_loop_s=0.5,
+        health_check_period_s=2,  # a dead replica is not started again until a check has missed it
         logging_config=QUIET,
     )
     return deployment.bind(model, replicas.threads, "cuda" if replicas.gpus else "cpu")

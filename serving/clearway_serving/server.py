@@ -10,9 +10,9 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 
-import ray
 import torch
 from ray import serve
+from ray.serve.handle import DeploymentHandle
 
 import clearway_serving
 from clearway.catalogue import RUN_MODEL
@@ -62,6 +62,7 @@ class Fleet:
         self.sources, self.replicas = sources, replicas
         self.applications = {name: f"{name}-{socket.gethostname()}-{port}" for name in sources}
         self.hashes: dict[str, str] = {}
+        self.handles: list[DeploymentHandle] = []
 
     def deploy(self, models: dict[str, Model]) -> None:
         targets = [
@@ -69,7 +70,7 @@ class Fleet:
             for name, model in models.items()
         ]
         try:
-            serve.run_many(targets)
+            self.handles += serve.run_many(targets)
         except RuntimeError as error:
             raise ClearwayError(f"Cannot start a model: {str(error).strip().splitlines()[-1]}") from error
         self.hashes |= {name: model.sha256 for name, model in models.items()}
@@ -83,8 +84,10 @@ class Fleet:
             except ClearwayError as error:
                 say(f"Model {name} stays as it was: {error}")
 
-    def remove(self) -> None:
-        for application in self.applications.values():
+    def stop(self, is_shared: bool) -> None:
+        for handle in self.handles:  # or their threads would go on calling a cluster that has gone
+            handle.shutdown()
+        for application in self.applications.values() if is_shared else ():
             serve.delete(application)
 
 
@@ -92,7 +95,6 @@ def run_server(models: list[str], settings: Listening, address: str | None, devi
     sources, door = named(models), Door(settings)
     loaded = {name: read_model(source) for name, source in sources.items()}
     say(f"Starting {', '.join(sources)}")
-    os.environ.setdefault("PYTHONWARNINGS", "ignore::DeprecationWarning")  # Serve warns about its own calls
     connect(address, packages=[clearway_serving], dashboard=False)
     fleet = Fleet(sources, door.port, share_out(node_resources(), len(sources), device))
     logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.WARNING)
@@ -109,6 +111,4 @@ def run_server(models: list[str], settings: Listening, address: str | None, devi
             say(f"Ready. Open that address in a browser. Ctrl-C stops the server (process {os.getpid()}).")
             server.run([door.socket])
     finally:
-        if prepare(address):  # a private cluster ends with this process
-            fleet.remove()
-        ray.shutdown()
+        fleet.stop(is_shared=bool(prepare(address)))  # a private cluster ends with this process

@@ -13,7 +13,7 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(ray_cluster, tiny, tmp_path_factory):
-    limits = ["--max-megabytes=3", "--max-megapixels=2", "--max-frames=300", "--max-clip-megapixels=60"]
+    limits = ["--max-megabytes=6", "--max-megapixels=2", "--max-frames=300", "--max-clip-megapixels=60"]
     arguments = [f"--address={ray_cluster.address}", "--model=deblur", f"--model={tiny}", "--max-requests=8"]
     # Two threads, so that the images of a batch are really restored side by side.
     with Served(tmp_path_factory.mktemp("server"), *arguments, *limits, OMP_NUM_THREADS="2") as server:

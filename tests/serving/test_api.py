@@ -97,6 +97,12 @@ def test_an_image_comes_back_in_its_own_format_whatever_its_type_claims(server, 
     assert reply.headers["Clearway-Blur"] == "null"
 
 
+def test_files_of_many_megabytes_pass_both_ways(server):
+    flat = np.full((310, 400, 3), 9, np.uint8)
+    reply = server.restore(encoded(flat, "BMP") + bytes(5_000_000), model="tiny")
+    assert (len(reply.data) > 5_000_000, decoded(reply.data).shape) == (True, (1240, 1600, 3))
+
+
 def test_a_form_upload_gets_the_format_asked_for_with_the_blur_and_a_name_that_stays_text(server):
     reply = server.restore(query="format=jpg&motion=9,45", fields={"any": (f"../{MARKUP}.png", PHOTO)})
     assert reply.data.startswith(b"\xff\xd8")
@@ -131,8 +137,8 @@ def test_a_nameless_clip_keeps_its_container_and_is_not_kept(server, tmp_path):
         ({"body": None, "fields": {"format": "png"}}, 400, "options go in the URL"),
         ({"headers": {"Content-Type": "multipart/form-data; boundary=x"}}, 400, "multipart"),
         ({"model": "deblur.safetensors"}, 404, "only deblur, tiny"),
-        ({"body": bytes(3_000_001)}, 413, "3 MB"),
-        ({"body": [bytes(10**6)] * 8, "headers": {"Connection": "close"}}, 413, "3 MB"),
+        ({"body": bytes(6_000_001)}, 413, "6 MB"),
+        ({"body": [bytes(10**6)] * 12, "headers": {"Connection": "close"}}, 413, "6 MB"),
         ({"body": claiming(2000, 1001)}, 413, "2 megapixels"),
         ({"body": claiming(400, 400), "model": "tiny"}, 413, "after upscaling"),
         ({"body": b'{"path": "photo.png"}'}, 415, "neither an image nor a video"),

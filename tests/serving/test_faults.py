@@ -1,5 +1,6 @@
 """Overload, odd requests and dying replicas."""
 
+import glob
 import http.client
 import os
 import signal
@@ -59,9 +60,10 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_spec(server
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = ["schemathesis", "run", f"{server.url}/openapi.json", f"--checks={checks}", "--max-examples=50"]
     command += ["--phases=coverage,fuzzing", "--request-timeout=120", "--suppress-health-check=all"]
+    reached = server.metric("batch_size_count")
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]
-    assert server.metric("requests_total", code="unsupported") > 20
+    assert server.metric("batch_size_count") > reached
 
 
 def test_damaged_files_never_give_a_server_error(server, tmp_path):
@@ -85,7 +87,7 @@ def test_a_clip_whose_client_hangs_up_is_dropped_and_deleted(server, tmp_path):
     assert server.restore(encoded(scene())).status == 200
     client.close()
     while folder.exists():
-        assert not (folder / "restored.mp4").exists()
+        assert not glob.glob(f"{folder}/.clearway/*/work/*.part")  # noqa: PTH207 (it is being deleted)
         time.sleep(0.01)
     assert server.metric("requests_held") == 0
 

@@ -1,9 +1,18 @@
+import os
 import socket
+from unittest import mock
 
 import pytest
 
 from clearway_serving.limits import Limits
 from clearway_serving.server import named, share_out
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """The command sets variables, which later tests' clusters must not inherit."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`clearway serve`."""
 
+import os
 from typing import Annotated
 
 from typer import Option
@@ -19,7 +20,7 @@ def serve(
             metavar="[NAME=]M", help="A shipped model, a file or a run's folder. By default, all that ship."
         ),
     ] = None,
-    max_megabytes: Annotated[int, Option(min=1, help="In one request's body.")] = 200,
+    max_megabytes: Annotated[int, Option(min=1, max=2000, help="In one request's body.")] = 200,
     max_megapixels: Annotated[int, Option(min=1, help="In an image or a frame, also after upscaling.")] = 100,
     max_frames: Annotated[int, Option(min=1, help="In a clip, or in a segment of a bulk run.")] = 1800,
     max_clip_megapixels: Annotated[int, Option(min=1, help="In all of those frames together.")] = 4000,
@@ -29,8 +30,10 @@ def serve(
 ) -> None:
     """Serve models over HTTP, with a page to try them on. SIGUSR1 makes it read their files again."""
     from clearway.cluster.session import prepare
+    from clearway_serving.environment import COMMAND, unless_set
 
     prepare(address)
+    os.environ.update(unless_set(COMMAND))
     from clearway_serving.gateway import Listening
     from clearway_serving.server import run_server
 

@@ -97,7 +97,9 @@ class SentSegment(Sent):
             for name, value in self.track.model_dump(exclude_none=True).items()
         }
         file = io.BytesIO(data)
-        packets = [Coded(**dict(packet, data=file.read(packet.data))) for packet in self.packets]
+        packets = [
+            Coded(file.read(packet.data), **packet.model_dump(exclude={"data"})) for packet in self.packets
+        ]
         return Segment(Track(**track), self.index, self.first_frame, self.origin, packets)
 
 

@@ -75,7 +75,7 @@ function describeMotion(blur) {
   byId("arrow").setAttribute("transform", `rotate(${-(blur?.angle_deg ?? 0)})`);
   byId("motion").textContent = blur
     ? `Motion of ${Math.round(blur.length_px)} pixels at ${Math.round(blur.angle_deg)}°, in ` +
-      `${percent(blur.area_share)} of the picture. Confidence: ${percent(blur.confidence)}.`
+      `${percent(blur.area_share)} of the picture. Confidence in the motion: ${percent(blur.confidence)}.`
     : "This model reports no motion blur.";
 }
 
