@@ -31,6 +31,11 @@ class Hints:
     moving: Tensor | None = None
     """11HW: 1 where the picture differs from the frames around it, and 0 where it stands still."""
 
+    @property
+    def is_single_chance(self) -> bool:
+        """A thorough result that will not be averaged with those of other frames, so every effort pays."""
+        return self.thorough and self.moving is None
+
 
 class Generator(nn.Module):
     """Maps degraded NCHW RGB in 0..1 to restored. The Restorer pads and tiles by these figures."""

@@ -9,7 +9,8 @@ class Residual(nn.Sequential):
     """x + f(x), where f is the given layers in sequence."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
+        change = super().forward(x)
+        return x + change if torch.is_grad_enabled() else change.to(x.dtype).add_(x)
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:

@@ -41,6 +41,7 @@ class Upscaler(Generator):
         self.register_buffer("bicubic", bicubic_kernels(), persistent=False)
 
     def forward(self, image: Tensor) -> Prediction:
+        image = image.contiguous(memory_format=torch.channels_last)
         with torch.autocast(image.device.type, enabled=False):
             smooth = F.conv2d(F.pad(image, (2, 2, 2, 2), mode="replicate"), self.bicubic)
         detail = self.head(self.body(8 * (image - 0.45)))

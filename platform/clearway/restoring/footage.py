@@ -1,11 +1,13 @@
 """One segment of a video in, one restored part out."""
 
-from collections.abc import Iterator
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import BinaryIO
 
-import cv2
 import numpy as np
+from av.video.frame import PictureType
 
 from clearway.media.images import Picture, png
 from clearway.media.orientation import of_display_matrix, upright
@@ -14,59 +16,91 @@ from clearway.media.video.decoding import Frame, decode
 from clearway.media.video.encoding import Encoder
 from clearway.media.video.parts import Entry, PartWriter
 from clearway.media.video.segments import Segment
-from clearway.restoring.movement import SHRINK, with_movement
 from clearway.restoring.options import Options
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.records import notice
-from clearway.restoring.rendering import render
+from clearway.restoring.rendering import presented, render
 from clearway.restoring.restorer import Restored, Restorer
+from clearway.restoring.temporal import restored_in_sequence
+from clearway.restoring.temporal.shots import Shot, halved
 
-Work = tuple[Frame, np.ndarray | None, np.ndarray | None]
-"""A frame, its pixels, and what moves in it."""
+ANCHOR_EVERY = {"fast": 4, "best": 1}
+
+Result = tuple[Frame, np.ndarray, Restored]
+"""A frame, and its pixels before and after."""
 
 
 def restore_segment(
     restorer: Restorer, segment: Segment, options: Options, codec: str, sink: BinaryIO
 ) -> Iterator[int]:
     """Writes the part to `sink`, yielding each frame's number on the way. `codec` is h264, vp9 or png."""
-    part, converter = PartWriter(sink), Converter()
+    part, work = PartWriter(sink), Work(restorer, segment, options)
     encoder = Encoder(part, codec, options.lossless, segment.track.rate)
-    orientation = of_display_matrix(segment.track.display_matrix)
 
-    options = replace(options, quality=options.quality or "fast")
-    follows_movement = restorer.generator.finds_motion and not options.motion
+    def entry_of(frame: Frame) -> Entry:
+        return Entry(frame.number, frame.time, frame.duration, segment.seconds(frame.time), frame.is_damaged)
 
-    def thumbnail(frame: Frame) -> np.ndarray | None:
-        return converter.thumbnail(frame.picture, SHRINK) if frame.picture and follows_movement else None
-
-    def wanted() -> Iterator[Work]:
-        for frame, moving in with_movement(decode(segment), thumbnail):
-            if options.spans(segment.seconds(frame.time), segment.seconds(frame.time)):
-                yield frame, None if frame.picture is None else converter.pixels(frame.picture), moving
-
-    def restore(work: Work) -> tuple[Frame, np.ndarray | None, Restored | None]:
-        frame, before, moving = work
-        if frame.picture is None or before is None:
-            return frame, None, None
-        moving = None if moving is None else cv2.resize(moving, before.shape[1::-1])
-        return (
-            frame,
-            before,
-            render(restorer, before, orientation, options, frame.picture.interlaced_frame, moving),
-        )
-
-    for frame, before, restored in overlapped(restore, wanted()):
-        entry = Entry(frame.number, frame.time, frame.duration, segment.seconds(frame.time), frame.is_damaged)
-        if frame.picture is None or before is None or restored is None:
-            part.add(entry)
+    for is_lost, frames in itertools.groupby(decode(segment), lambda frame: frame.picture is None):
+        if is_lost:
+            for frame in filter(work.is_wanted, frames):
+                part.add(entry_of(frame))
             continue
-        entry.blur = asdict(restored.blur) if restored.blur else None
-        entry.source_bits = bits_of(frame.picture)
-        if codec == "png":
-            still = Picture(upright(restored.image, orientation))
-            part.add(replace(entry, data=png.encode(still, notice(restorer.sha256))))
-        else:
-            encoder.add(entry, frame, converter.repainted(frame.picture, before, restored.image))
-        yield frame.number
+        for frame, before, restored in work.restored(frames):
+            assert frame.picture
+            entry = entry_of(frame)
+            entry.blur = asdict(restored.blur) if restored.blur else None
+            entry.source_bits = bits_of(frame.picture)
+            if codec == "png":
+                still = Picture(upright(restored.image, work.orientation))
+                part.add(replace(entry, data=png.encode(still, notice(restorer.sha256))))
+            else:
+                encoder.add(entry, frame, work.converter.repainted(frame.picture, before, restored.image))
+            yield frame.number
     encoder.flush()
     part.end()
+
+
+class Work:
+    """Restores decoded frames: as a sequence if the model looks for motion, and otherwise one by one."""
+
+    def __init__(self, restorer: Restorer, segment: Segment, options: Options) -> None:
+        self.restorer, self.segment, self.converter = restorer, segment, Converter()
+        self.options = replace(options, quality=options.quality or "fast")
+        self.orientation = of_display_matrix(segment.track.display_matrix)
+
+    def is_wanted(self, frame: Frame) -> bool:
+        return self.options.spans(self.segment.seconds(frame.time), self.segment.seconds(frame.time))
+
+    def restored(self, frames: Iterable[Frame]) -> Iterator[Result]:
+        if self.options.motion or not self.restorer.generator.finds_motion:
+            yield from overlapped(self.alone, filter(self.is_wanted, frames))
+            return
+        for shot, before, restored in restored_in_sequence(self.shots(frames), self.moving_parts):
+            image = presented(before, restored.image, self.orientation, self.options)
+            yield shot.frame, before, replace(restored, image=image)
+
+    def alone(self, frame: Frame) -> Result:
+        assert frame.picture
+        before, interlaced = self.converter.pixels(frame.picture), frame.picture.interlaced_frame
+        return frame, before, render(self.restorer, before, self.orientation, self.options, interlaced)
+
+    def moving_parts(self, shot: Shot, pixels: np.ndarray, moving: np.ndarray | None) -> Restored:
+        return render(self.restorer, pixels, self.orientation, Options(), shot.is_interlaced, moving)
+
+    def shots(self, frames: Iterable[Frame]) -> Iterator[Shot]:
+        """An anchor comes up to two frames late to avoid being a B-frame, which is coded coarsely."""
+        every = since = ANCHOR_EVERY[str(self.options.quality)]
+        for frame in frames:
+            picture = frame.picture
+            assert picture
+            is_anchor = since >= every + (every // 2 if picture.pict_type == PictureType.B else 0)
+            since = 1 if is_anchor else since + 1
+            yield Shot(
+                frame,
+                (picture.width, picture.height),
+                functools.partial(self.converter.pixels, picture),
+                halved(self.converter.grey(picture)),
+                picture.interlaced_frame,
+                is_anchor,
+                self.is_wanted(frame),
+            )

@@ -50,11 +50,16 @@ def render(
     return replace(restored, image=as_stored(after, orientation))
 
 
+def presented(before: np.ndarray, after: np.ndarray, orientation: int, options: Options) -> np.ndarray:
+    """What `render` would give, for a picture that has been restored whole and is of the same size."""
+    images = [upright(image, orientation) for image in (before, after)[not options.compare :]]
+    shown = [image[window(image, options)] for image in images]
+    return as_stored(np.hstack(shown) if options.compare else shown[0], orientation)
+
+
 def follow(stored: np.ndarray, orientation: int, options: Options, scale: int) -> np.ndarray:
     """Gives a plane that is not restored, such as alpha, the shape that `render` gives the picture."""
-    image = upright(stored, orientation)
-    image = enlarged(image[window(image, options)], scale)
-    return as_stored(np.hstack([image, image]) if options.compare else image, orientation)
+    return enlarged(presented(stored, stored, orientation, options), scale)
 
 
 def window(image: np.ndarray, options: Options) -> tuple[slice, ...]:

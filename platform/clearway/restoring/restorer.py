@@ -15,7 +15,7 @@ from clearway.errors import ClearwayError, NotFinite
 from clearway.motion import Blur, Motion
 from clearway.networks.contract import Generator, Hints
 from clearway.restoring.blur import main_blur
-from clearway.restoring.movement import moving_boxes
+from clearway.restoring.boxes import boxes_around
 from clearway.restoring.options import check_quality
 
 WHITE = {np.dtype("uint8"): 255, np.dtype("uint16"): 65535, np.dtype("float32"): 1}
@@ -79,7 +79,7 @@ class Restorer:
             moving, boxes = None, [(slice(0, height), slice(0, width))]
             result = np.empty((height * self.scale, width * self.scale, *image.shape[2:]), image.dtype)
         else:
-            result, boxes = image.copy(), moving_boxes(moving)
+            result, boxes = image.copy(), boxes_around(moving, 16)
         found = []
         for box in boxes:
             for rows, columns in itertools.product(*map(self.spans, box, (height, width))):
@@ -117,18 +117,18 @@ class Restorer:
         below, beside = (-side % self.generator.multiple for side in pixels.shape[:2])
         padded = cv2.copyMakeBorder(np.ascontiguousarray(pixels), 0, below, 0, beside, cv2.BORDER_REPLICATE)
         planes = torch.from_numpy(np.atleast_3d(padded)).to(self.device)[None].permute(0, 3, 1, 2)
-        return planes.float().div_(WHITE[pixels.dtype])
+        return planes.contiguous().float().div_(WHITE[pixels.dtype])
 
     @torch.inference_mode()
     def restore_tile(self, tile: np.ndarray, hints: Hints) -> tuple[np.ndarray, Tensor | None]:
         """The result includes the padding."""
-        batch = self.batch(tile).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
         with fast_precision(self.device):
-            restored, cells = self.generator.restore(batch, hints)
-        restored = restored[0].float().permute(1, 2, 0)
-        if not restored.sum().isfinite():
+            restored, cells = self.generator.restore(self.batch(tile).expand(-1, 3, -1, -1), hints)
+        planes = restored[0].float()
+        if not planes.sum().isfinite():
             raise NotFinite(f"Model {self.name} gave values that are not finite")
-        restored = (restored if tile.ndim == 3 else restored.mean(2)).clamp_(0, 1)
+        planes = (planes if tile.ndim == 3 else planes.mean(0, keepdim=True)).clamp(0, 1)
         if (white := WHITE[tile.dtype]) > 1:
-            restored = restored.mul_(white).round_()
-        return restored.cpu().numpy().astype(tile.dtype, copy=False), None if cells is None else cells.cpu()
+            planes = planes.mul_(white).round_()
+        pixels = cv2.merge(list(planes.cpu().numpy().astype(tile.dtype, copy=False)))
+        return pixels, None if cells is None else cells.cpu()

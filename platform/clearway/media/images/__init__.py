@@ -33,7 +33,7 @@ SIGNATURES = {
     "GIF": rb"GIF8[79]a",
     "AVIF": rb"....ftypavif",
     "JPEG2000": rb"\0\0\0\x0cjP  ",
-    "PPM": rb"P[1-6]\s+(#[^\n]*\s+)*\d+\s+\d+\s",
+    "PPM": rb"P[1-6]\s++(#[^\r\n]*+\s++)*+\d++\s++\d++\s",
     "HEIF": rb"....ftyp(heic|heix|mif1)",
 }
 

@@ -1,5 +1,7 @@
 """Between a decoded picture and the RGB that a model sees, with no shift in colour."""
 
+import threading
+
 import av
 import cv2
 import numpy as np
@@ -37,18 +39,15 @@ def coded_format(picture: av.VideoFrame, width: int, height: int) -> str:
     return f"yuv420p{deep}"
 
 
-class Converter:
-    """Keeps FFmpeg's conversion tables from one frame to the next."""
+class Converter(threading.local):
+    """Keeps FFmpeg's conversion tables from one frame to the next, for each thread."""
 
     def __init__(self) -> None:
         self.to_rgb, self.to_coded, self.from_rgb, self.to_grey = (VideoReformatter() for _ in range(4))
 
-    def thumbnail(self, picture: av.VideoFrame, shrink: int) -> np.ndarray:
-        """HW uint8 grey."""
-        width, height = (max(side // shrink, 1) for side in (picture.width, picture.height))
-        return self.to_grey.reformat(
-            picture, width, height, "gray", interpolation="AREA", threads=1
-        ).to_ndarray()
+    def grey(self, picture: av.VideoFrame) -> np.ndarray:
+        """HW uint8."""
+        return self.convert(self.to_grey, picture, picture, "gray").to_ndarray()
 
     def pixels(self, picture: av.VideoFrame) -> np.ndarray:
         """HWC RGB or HW grey; uint8, or uint16 for deeper video."""

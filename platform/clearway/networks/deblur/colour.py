@@ -1,5 +1,7 @@
 """Luma and half-size chroma, as cameras and codecs keep them."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -31,9 +33,9 @@ def chroma(image: Tensor) -> Tensor:
 def rgb_of(luma_plane: Tensor, chroma_planes: Tensor) -> Tensor:
     red, blue = chroma_planes.split(1, 1)
     half = torch.cat([red, -(RED * red + BLUE * blue) / GREEN, blue], 1)
-    return F.interpolate(half, scale_factor=2, mode="bilinear") + luma_plane
+    return F.interpolate(half, scale_factor=2, mode="bilinear").add_(luma_plane)
 
 
 def light_of(stored: Tensor, power: float = GAMMA) -> Tensor:
     # Several times faster than `**` on a CPU.
-    return stored.clamp(min=1e-4).log_().mul_(power).exp_()
+    return stored.clamp(min=1e-4).log_().mul_(power / math.log(2)).exp2_()

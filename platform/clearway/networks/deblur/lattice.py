@@ -87,7 +87,8 @@ def costs_up_to(wanted: np.ndarray) -> np.ndarray:
 
 
 def cost(height: Any, width: Any) -> Any:
-    return (height + 0.5) * (width + 0.5)
+    """In squares. Each run of a network also has a fixed cost."""
+    return (height + 0.5) * (width + 0.5) + 30
 
 
 def continues(wanted: np.ndarray, box: Box) -> list[bool]:

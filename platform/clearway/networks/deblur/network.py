@@ -74,7 +74,7 @@ class Deblurrer(Generator):
         for view in views:
             change, fade = map(view.enlarged, self.change(view, hints))
             fade = fade if hints.moving is None else fade * hints.moving
-            restored = restored.lerp(image + change, fade.clamp_(0, 1).mul_(view.share))
+            restored = restored.lerp(change.add_(image), fade.clamp_(0, 1).mul_(view.share))
         return restored, cells_of(views, image)
 
     def change(self, view: View, hints: Hints) -> tuple[Tensor, Tensor]:
@@ -82,7 +82,7 @@ class Deblurrer(Generator):
         y, c, belief, inverter = view.y, view.c, view.belief, self.inverter
         passes = Passes(y, belief.sum(2) > 0)
         transfers = [inverter.transfers(belief[at]) for at in passes.batches]
-        if hints.thorough and not hints.motion:
+        if hints.is_single_chance and not hints.motion:
             bend_rad = bends(self.estimator.bender, y, belief)
             transfers = [
                 inverter.transfers.bent(straight, belief[at], bend_rad[at])

@@ -22,6 +22,10 @@ def level(outer: int, inner: int, *body: nn.Module) -> Residual:
     return Residual(nn.Conv2d(outer, inner, 2, 2), *body, nn.Conv2d(inner, 4 * outer, 1), nn.PixelShuffle(2))
 
 
+def read(planes: Tensor, weight: Tensor, bias: Tensor | None, cell_px: int) -> Tensor:
+    return F.conv2d(planes, F.pixel_shuffle(weight.contiguous(), cell_px), bias, cell_px, cell_px)
+
+
 class Refiner(nn.Module):
     """Plain 3×3 convolutions on cells of 2×2 or 4×4 pixels and larger, which is what a CPU runs fast.
 
@@ -44,15 +48,18 @@ class Refiner(nn.Module):
         self, luma: Tensor, chroma: Tensor, luma_fix: Tensor, chroma_fix: Tensor
     ) -> tuple[Tensor, Tensor]:
         """What to add to luma and to half-size chroma, given corrections to each to choose among."""
-        cell = self.cell_px
-        full = F.pixel_unshuffle(torch.cat([luma - 0.45, luma_fix], 1), cell)
-        half = F.pixel_unshuffle(2 * torch.cat([chroma, chroma_fix], 1), cell // 2)
-        packed = torch.cat([full, half], 1).mul_(4).contiguous(memory_format=torch.channels_last)
-        found = self.head(self.body(packed)).float().contiguous()
+        cell, stem = self.cell_px, self.body[0]
+        # The first layer reads cells. Its weights are unpacked to pixels, which is quicker than packing these.
+        on_full, on_half = stem.weight.split((1 + CORRECTIONS) * cell**2, 1)
+        x = read(torch.cat([luma - 0.45, luma_fix], 1), 4 * on_full, stem.bias, cell)
+        x += read(torch.cat([chroma, chroma_fix], 1), 8 * on_half, None, cell // 2)
+        x = self.body[1:](x.contiguous(memory_format=torch.channels_last))
+        found = self.head(x).to(torch.float32, memory_format=torch.contiguous_format)
         halves = F.pixel_shuffle(found[:, cell**2 :], cell // 2)
         keep, keep_chroma, chroma_rest = halves.split([CORRECTIONS, 1, 2], 1)
         keep = F.interpolate(keep + self.first_keep, scale_factor=2, mode="bilinear")
+        rest = F.pixel_shuffle(found[:, : cell**2], cell)
         return (
-            (keep * luma_fix).sum(1, keepdim=True) + 0.25 * F.pixel_shuffle(found[:, : cell**2], cell),
+            (keep * luma_fix).sum(1, keepdim=True).add_(rest, alpha=0.25),
             (keep_chroma + 2 * self.first_keep) * chroma_fix + 0.1 * chroma_rest,
         )

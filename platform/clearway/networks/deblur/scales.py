@@ -18,8 +18,8 @@ from clearway.networks.deblur.survey import SHORTEST_PX, survey
 
 SHRINKS = (1, 2, 3)
 CELL_PX = 2 * STEP_PX
-MOST_BETWEEN = {True: 80, False: 20}
-"""By whether to be thorough."""
+MOST_BETWEEN = (0, 30, 80)
+"""When fast, when thorough with a frame of video, and when thorough with a still."""
 OVERLAP = 0.85
 """A coarser view looks for motion from this share of the finer one's reach."""
 EXPLAINED, CONVINCING = 0.8, 0.8
@@ -52,7 +52,7 @@ class View:
     def reduced(self, planes: Tensor) -> Tensor:
         if self.shrink == 1:
             return planes
-        small = F.avg_pool2d(planes, self.shrink, ceil_mode=True)
+        small = halved(planes) if self.shrink == 2 else F.avg_pool2d(planes, self.shrink, ceil_mode=True)
         return F.pad(small, (0, -small.shape[3] % CELL_PX, 0, -small.shape[2] % CELL_PX), mode="replicate")
 
     def padded(self, planes: Tensor, shrink: int = 1) -> Tensor:
@@ -98,7 +98,7 @@ def chosen_views(estimator: Estimator, image: Tensor, hints: Hints) -> list[View
     if hints.motion:
         return given_views(image, y, hints.motion)
     views: list[View] = []
-    enlarged, most_between = is_enlarged(y), MOST_BETWEEN[hints.thorough]
+    enlarged, most_between = is_enlarged(y), MOST_BETWEEN[hints.thorough + hints.is_single_chance]
     for shrink in SHRINKS[enlarged:]:
         view, finer = View(image, y, shrink), [] if enlarged else views
         shortest_px = OVERLAP * REACH_PX * finer[-1].shrink / shrink if finer else SHORTEST_PX

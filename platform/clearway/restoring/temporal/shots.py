@@ -1,0 +1,57 @@
+"""A frame as the steps of deblurring a sequence see it, and the frames around it."""
+
+import functools
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+Item = TypeVar("Item")
+Window = tuple[list[Item], Item, list[Item]]
+"""Those before, one item, and those after. Each side has its nearest first."""
+
+
+@dataclass(eq=False)
+class Shot:
+    frame: Any
+    """The caller's own."""
+    size: tuple[int, int]
+    """Width and height."""
+    pixels: Callable[[], np.ndarray]
+    """Made when needed, since many shots are held at once."""
+    grey: np.ndarray
+    """uint8 at half size. Frames are tracked and compared in this."""
+    is_interlaced: bool
+    is_anchor: bool
+    """Restored by the model. The others are painted from the anchors around them."""
+    is_wanted: bool
+    moving: np.ndarray | None = None
+    """uint8 like `grey`: 255 where something moves. None if there is no frame to compare with."""
+
+    @functools.cached_property
+    def thumbnail(self) -> np.ndarray:
+        return halved(self.grey)
+
+    def full_size(self, plane: np.ndarray | None) -> np.ndarray | None:
+        return None if plane is None else cv2.resize(plane, self.size)
+
+
+def halved(plane: np.ndarray) -> np.ndarray:
+    """Exactly, so that distances double back: an odd side is first made even."""
+    even = cv2.copyMakeBorder(plane, 0, len(plane) % 2, 0, plane.shape[1] % 2, cv2.BORDER_REPLICATE)
+    return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def windows(items: Iterable[Item], reach: int) -> Iterator[Window[Item]]:
+    items = iter(items)
+    before: deque[Item] = deque(maxlen=reach)
+    ahead = deque(itertools.islice(items, reach))
+    while ahead:
+        item = ahead.popleft()
+        ahead.extend(itertools.islice(items, 1))
+        yield list(before), item, list(ahead)
+        before.appendleft(item)

@@ -1,0 +1,93 @@
+"""Follows what moves in one frame through the frames around it, as it shifts, grows and turns."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from clearway.restoring.boxes import boxes_around
+from clearway.restoring.temporal.shots import Shot
+
+PIXELS_PER_POINT = 600
+FEWEST_POINTS = 5
+MOST_SURFACES = 3
+"""In one box: a vehicle's front and its side, or two that overlap."""
+TOLERANCE_PX = 0.7
+MOST_ERROR_LEVELS = 8
+SEARCH = {"winSize": (15, 15), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)}
+
+
+@dataclass
+class Link:
+    """One surface, in half-size pixels: the affine map to a frame from the anchor, and points on it there."""
+
+    matrix: np.ndarray
+    points: np.ndarray
+
+
+def follow(anchor: Shot, *sides: list[Shot]) -> dict[Shot, list[Link]]:
+    """A box is followed from frame to frame until it is lost, so it never passes to a vehicle like it."""
+    links: dict[Shot, list[Link]] = defaultdict(list)
+    groups = list(landmarks(anchor))
+    for side in sides if groups else ():
+        starts, owners = np.concatenate(groups), np.repeat(range(len(groups)), [len(g) for g in groups])
+        last, places = anchor, starts
+        for shot in side:
+            if shot.size != anchor.size or shot.is_interlaced or not len(starts):
+                break
+            places, found = located(anchor, starts, last, places, shot)
+            followed = np.zeros_like(found)
+            for owner in np.unique(owners):
+                if surfaces := list(fitted(starts, places, found & (owners == owner))):
+                    links[shot] += surfaces
+                    lost = ~found & (owners == owner)
+                    places[lost] = mapped(starts[lost], surfaces[0].matrix)
+                    followed |= owners == owner
+            last, starts, places, owners = shot, starts[followed], places[followed], owners[followed]
+    return links
+
+
+def landmarks(shot: Shot) -> Iterator[np.ndarray]:
+    """N × (x, y) corners for each box that moves, away from its outline, where the background shows."""
+    if shot.moving is None:
+        return
+    inside = cv2.erode(shot.moving, np.ones((17, 17), np.uint8)) // 255
+    for rows, columns in boxes_around(shot.moving, 8):
+        grey = shot.grey[rows, columns]
+        most = max(grey.size // PIXELS_PER_POINT, 16)
+        corners = cv2.goodFeaturesToTrack(grey, most, 0.005, 7, mask=inside[rows, columns], blockSize=5)
+        if corners is not None:
+            yield corners.reshape(-1, 2) + np.array([columns.start, rows.start], np.float32)
+
+
+def located(
+    anchor: Shot, starts: np.ndarray, last: Shot, places: np.ndarray, shot: Shot
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the points are in `shot`, and which were found. Matched with the anchor, they do not drift."""
+    # With the still background blacked out, the coarse levels of the search follow the vehicle.
+    a, b = (cv2.multiply(s.grey, s.moving, scale=1 / 255) for s in (last, shot))  # type: ignore[arg-type]
+    rough = cv2.calcOpticalFlowPyrLK(a, b, places, None, maxLevel=4, **SEARCH)[0]  # type: ignore[call-overload]
+    exact, status, error = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+        anchor.grey, shot.grey, starts, rough, maxLevel=1, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **SEARCH
+    )
+    return exact, (status.ravel() > 0) & (error.ravel() < MOST_ERROR_LEVELS)
+
+
+def fitted(starts: np.ndarray, places: np.ndarray, chosen: np.ndarray) -> Iterator[Link]:
+    """The map that most of the chosen points obey, then the one that most of the rest do."""
+    starts, places = starts[chosen], places[chosen]
+    for _ in range(MOST_SURFACES):
+        if len(starts) < FEWEST_POINTS:
+            return
+        matrix, obey = cv2.estimateAffine2D(starts, places, ransacReprojThreshold=TOLERANCE_PX, maxIters=200)
+        if matrix is None or obey.sum() < FEWEST_POINTS or not np.abs(matrix[:, :2] - np.eye(2)).max() < 0.4:
+            return
+        obey = obey.ravel() > 0
+        yield Link(matrix, places[obey])
+        starts, places = starts[~obey], places[~obey]
+
+
+def mapped(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return points @ matrix[:, :2].T + matrix[:, 2]
