@@ -1,7 +1,7 @@
 """Motions, and the blur kernels that they make."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,20 @@ class Blur(Motion):
 
     confidence: float
     area_share: float
+
+
+@dataclass(frozen=True)
+class Movement:
+    """What the frames around say of one frame of a video."""
+
+    mask: np.ndarray
+    """HW uint8: 255 where something moves, and 0 where a deblurrer is to leave the picture alone."""
+    tracks: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    """N × (x, y, dx, dy): points that were followed, and how far each moves from one frame to the next."""
+
+    def within(self, rows: slice, columns: slice) -> "Movement":
+        mask, tracks = self.mask[rows, columns], self.tracks - (columns.start, rows.start, 0, 0)
+        return Movement(mask, tracks[((tracks[:, :2] >= 0) & (tracks[:, :2] < mask.shape[::-1])).all(1)])
 
 
 def path_kernel(path: np.ndarray, radius: int | None = None) -> np.ndarray:

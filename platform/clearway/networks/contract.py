@@ -30,6 +30,8 @@ class Hints:
     """Whether to spend time on a better result."""
     moving: Tensor | None = None
     """11HW: 1 where the picture differs from the frames around it, and 0 where it stands still."""
+    tracks: Tensor | None = None
+    """N × (x, y, dx, dy): points that were followed, and how far each moves from one frame to the next."""
 
     @property
     def is_single_chance(self) -> bool:

@@ -6,20 +6,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import BinaryIO
 
+import av
 import numpy as np
 from av.video.frame import PictureType
 
 from clearway.media.images import Picture, png
-from clearway.media.orientation import of_display_matrix, upright
+from clearway.media.orientation import as_stored, of_display_matrix, upright
 from clearway.media.video.colour import Converter, bits_of
 from clearway.media.video.decoding import Frame, decode
 from clearway.media.video.encoding import Encoder
 from clearway.media.video.parts import Entry, PartWriter
 from clearway.media.video.segments import Segment
+from clearway.motion import Movement
 from clearway.restoring.options import Options
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.records import notice
-from clearway.restoring.rendering import presented, render
+from clearway.restoring.rendering import presented, render, restore_fields
 from clearway.restoring.restorer import Restored, Restorer
 from clearway.restoring.temporal import restored_in_sequence
 from clearway.restoring.temporal.shots import Shot, halved
@@ -76,16 +78,21 @@ class Work:
             yield from overlapped(self.alone, filter(self.is_wanted, frames))
             return
         for shot, before, restored in restored_in_sequence(self.shots(frames), self.moving_parts):
-            image = presented(before, restored.image, self.orientation, self.options)
-            yield shot.frame, before, replace(restored, image=image)
+            after = as_stored(presented(before, restored.image, self.options), self.orientation)
+            yield shot.frame, as_stored(before, self.orientation), replace(restored, image=after)
 
     def alone(self, frame: Frame) -> Result:
         assert frame.picture
         before, interlaced = self.converter.pixels(frame.picture), frame.picture.interlaced_frame
         return frame, before, render(self.restorer, before, self.orientation, self.options, interlaced)
 
-    def moving_parts(self, shot: Shot, pixels: np.ndarray, moving: np.ndarray | None) -> Restored:
-        return render(self.restorer, pixels, self.orientation, Options(), shot.is_interlaced, moving)
+    def moving_parts(self, shot: Shot, pixels: np.ndarray, movement: Movement | None) -> Restored:
+        if shot.is_interlaced:
+            return restore_fields(self.restorer, pixels, self.orientation, movement=movement)
+        return self.restorer.restore(pixels, movement=movement)
+
+    def upright_pixels(self, picture: av.VideoFrame) -> np.ndarray:
+        return np.ascontiguousarray(upright(self.converter.pixels(picture), self.orientation))
 
     def shots(self, frames: Iterable[Frame]) -> Iterator[Shot]:
         """An anchor comes up to two frames late to avoid being a B-frame, which is coded coarsely."""
@@ -95,12 +102,9 @@ class Work:
             assert picture
             is_anchor = since >= every + (every // 2 if picture.pict_type == PictureType.B else 0)
             since = 1 if is_anchor else since + 1
+            grey = np.ascontiguousarray(upright(self.converter.grey(picture), self.orientation))
+            pixels = functools.partial(self.upright_pixels, picture)
+            wanted = self.is_wanted(frame)
             yield Shot(
-                frame,
-                (picture.width, picture.height),
-                functools.partial(self.converter.pixels, picture),
-                halved(self.converter.grey(picture)),
-                picture.interlaced_frame,
-                is_anchor,
-                self.is_wanted(frame),
+                frame, grey.shape[::-1], pixels, halved(grey), picture.interlaced_frame, is_anchor, wanted
             )

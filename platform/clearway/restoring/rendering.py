@@ -8,7 +8,7 @@ import numpy as np
 from clearway.errors import ClearwayError
 from clearway.media.images.picture import check_size
 from clearway.media.orientation import TURNS, as_stored, upright
-from clearway.motion import Motion
+from clearway.motion import Motion, Movement
 from clearway.restoring.options import Options
 from clearway.restoring.restorer import Restored, Restorer
 
@@ -25,7 +25,6 @@ def render(
     orientation: int,
     options: Options,
     interlaced: bool = False,
-    moving: np.ndarray | None = None,
 ) -> Restored:
     """The model, `--region` and `--motion` all see the picture as a viewer does."""
     image, scale = upright(stored, orientation), restorer.scale
@@ -34,12 +33,11 @@ def render(
     multiple, context = restorer.generator.multiple, restorer.generator.context_px
     read = tuple(slice(max(s.start // multiple * multiple - context, 0), s.stop + context) for s in wanted)
     check_size(math.prod(image[read].shape[:2]) * scale**2)
-    moving = None if moving is None else upright(moving, orientation)[read]
-    given = image[read], options.motion, options.quality or "best", moving
+    quality = options.quality or "best"
     if interlaced:
-        restored = restore_fields(restorer, *given, axis=int(TURNS[orientation][0]))
+        restored = restore_fields(restorer, image[read], orientation, options.motion, quality)
     else:
-        restored = restorer.restore(*given)
+        restored = restorer.restore(image[read], options.motion, quality)
     kept = (
         slice((w.start - r.start) * scale, (w.stop - r.start) * scale)
         for w, r in zip(wanted, read, strict=True)
@@ -50,16 +48,16 @@ def render(
     return replace(restored, image=as_stored(after, orientation))
 
 
-def presented(before: np.ndarray, after: np.ndarray, orientation: int, options: Options) -> np.ndarray:
-    """What `render` would give, for a picture that has been restored whole and is of the same size."""
-    images = [upright(image, orientation) for image in (before, after)[not options.compare :]]
-    shown = [image[window(image, options)] for image in images]
-    return as_stored(np.hstack(shown) if options.compare else shown[0], orientation)
+def presented(before: np.ndarray, after: np.ndarray, options: Options) -> np.ndarray:
+    """Applies `--region` and `--compare` to upright pictures of one size."""
+    wanted = window(before, options)
+    return np.hstack([before[wanted], after[wanted]]) if options.compare else after[wanted]
 
 
 def follow(stored: np.ndarray, orientation: int, options: Options, scale: int) -> np.ndarray:
     """Gives a plane that is not restored, such as alpha, the shape that `render` gives the picture."""
-    return enlarged(presented(stored, stored, orientation, options), scale)
+    image = upright(stored, orientation)
+    return as_stored(enlarged(presented(image, image, options), scale), orientation)
 
 
 def window(image: np.ndarray, options: Options) -> tuple[slice, ...]:
@@ -77,17 +75,18 @@ def enlarged(image: np.ndarray, scale: int) -> np.ndarray:
 def restore_fields(
     restorer: Restorer,
     image: np.ndarray,
-    motion: Motion | None,
-    quality: str,
-    moving: np.ndarray | None,
-    axis: int,
+    orientation: int,
+    motion: Motion | None = None,
+    quality: str = "best",
+    movement: Movement | None = None,
 ) -> Restored:
-    """Alternate lines along `axis` were exposed at different times, so each set is a picture of its own."""
+    """Alternate lines were exposed at different times, so each set is a picture of its own."""
+    axis = int(TURNS[orientation][0])  # the image is upright, so its lines may be columns
     if image.shape[axis] < 2:
-        return restorer.restore(image, motion, quality, moving)
+        return restorer.restore(image, motion, quality, movement)
     halved = motion and stretched(motion, axis, 0.5)
     fields = [
-        restorer.restore(image[lines], halved, quality, None if moving is None else moving[lines])
+        restorer.restore(image[lines], halved, quality, movement and Movement(movement.mask[lines]))
         for lines in ((slice(None),) * axis + (slice(first, None, 2),) for first in (0, 1))
     ]
     result = enlarged(image, restorer.scale).copy()

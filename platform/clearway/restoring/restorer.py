@@ -12,7 +12,7 @@ from torch import Tensor
 
 from clearway.devices import choose_device, fast_precision
 from clearway.errors import ClearwayError, NotFinite
-from clearway.motion import Blur, Motion
+from clearway.motion import Blur, Motion, Movement
 from clearway.networks.contract import Generator, Hints
 from clearway.restoring.blur import main_blur
 from clearway.restoring.boxes import boxes_around
@@ -59,12 +59,11 @@ class Restorer:
         image: np.ndarray,
         motion: Motion | None = None,
         quality: str = "best",
-        moving: np.ndarray | None = None,
+        movement: Movement | None = None,
     ) -> Restored:
         """The restored image and the blur found in it.
 
-        `motion` overrules the estimate, and `quality` is best or fast. For a frame of video, `moving` is
-        HW uint8: 255 where something moves, and 0 where a deblurrer is to leave the picture alone.
+        `motion` overrules the estimate, `quality` is best or fast, and `movement` is for a frame of video.
         """
         if image.dtype not in WHITE or image.shape[2:] not in {(), (3,)} or image.ndim < 2 or not image.size:
             raise ClearwayError(
@@ -75,16 +74,16 @@ class Restorer:
         if (image[0] == image[0, 0]).all() and (image == image[0]).all():  # flat: nothing to recover
             return Restored(image.repeat(self.scale, 0).repeat(self.scale, 1), None)
         height, width = image.shape[:2]
-        if moving is None or not self.generator.finds_motion:
-            moving, boxes = None, [(slice(0, height), slice(0, width))]
+        if movement is None:
+            boxes = [(slice(0, height), slice(0, width))]
             result = np.empty((height * self.scale, width * self.scale, *image.shape[2:]), image.dtype)
         else:
-            result, boxes = image.copy(), boxes_around(moving, 16)
+            result, boxes = image.copy(), boxes_around(movement.mask, 16)
         found = []
         for box in boxes:
             for rows, columns in itertools.product(*map(self.spans, box, (height, width))):
                 read = rows.read, columns.read
-                hints = Hints(motion, quality == "best", None if moving is None else self.batch(moving[read]))
+                hints = self.hints(motion, quality, movement and movement.within(*read))
                 tile, cells = self.restore_tile(image[read], hints)
                 place = tuple(
                     slice(s.kept.start * self.scale, s.kept.stop * self.scale) for s in (rows, columns)
@@ -111,6 +110,12 @@ class Restorer:
         for start in range(first, wanted.stop, step):
             read = slice(max(start - context, first), min(start + step + context, last))
             yield Span(read, slice(max(start, wanted.start), min(start + step, wanted.stop)))
+
+    def hints(self, motion: Motion | None, quality: str, movement: Movement | None) -> Hints:
+        if movement is None:
+            return Hints(motion, quality == "best")
+        tracks = torch.tensor(movement.tracks, dtype=torch.float32, device=self.device)
+        return Hints(motion, quality == "best", self.batch(movement.mask), tracks if len(tracks) else None)
 
     def batch(self, pixels: np.ndarray) -> Tensor:
         """1CHW in 0..1 on the device, padded to the generator's multiple."""

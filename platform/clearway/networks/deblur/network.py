@@ -80,6 +80,8 @@ class Deblurrer(Generator):
     def change(self, view: View, hints: Hints) -> tuple[Tensor, Tensor]:
         """What to add to the view, in RGB, and where."""
         y, c, belief, inverter = view.y, view.c, view.belief, self.inverter
+        if hints.moving is not None:
+            y = view.with_still_parts_softened(hints.moving)
         passes = Passes(y, belief.sum(2) > 0)
         transfers = [inverter.transfers(belief[at]) for at in passes.batches]
         if hints.is_single_chance and not hints.motion:

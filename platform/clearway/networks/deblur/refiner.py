@@ -49,7 +49,7 @@ class Refiner(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """What to add to luma and to half-size chroma, given corrections to each to choose among."""
         cell, stem = self.cell_px, self.body[0]
-        # The first layer reads cells. Its weights are unpacked to pixels, which is quicker than packing these.
+        # The first layer reads cells. Its weights are unpacked to pixels, quicker than packing the pixels.
         on_full, on_half = stem.weight.split((1 + CORRECTIONS) * cell**2, 1)
         x = read(torch.cat([luma - 0.45, luma_fix], 1), 4 * on_full, stem.bias, cell)
         x += read(torch.cat([chroma, chroma_fix], 1), 8 * on_half, None, cell // 2)

@@ -13,6 +13,8 @@ from clearway.networks.contract import Hints
 from clearway.networks.deblur.colour import chroma, halved, luma
 from clearway.networks.deblur.estimator import Estimator, edges_of
 from clearway.networks.deblur.lattice import BORDER_PX, STEP_PX, extent, grown, tiles_of
+from clearway.networks.deblur.poll import Poll
+from clearway.networks.deblur.shutter import LONGEST_SHUTTER, tracked_belief
 from clearway.networks.deblur.spectra import MOTIONS, REACH_PX, belief_around, motion_distance
 from clearway.networks.deblur.survey import SHORTEST_PX, survey
 
@@ -48,6 +50,12 @@ class View:
 
     def heed(self, moving: Tensor | None) -> Tensor:
         return self.known if moving is None else self.known * self.padded(self.reduced(moving))
+
+    def with_still_parts_softened(self, moving: Tensor) -> Tensor:
+        """Luma for the inverter. Inverted, a sharp background would ring far into the vehicle."""
+        small = F.avg_pool2d(halved(halved(halved(self.y))), 3, 1, 1, count_include_pad=False)
+        soft = F.interpolate(small, scale_factor=8, mode="bilinear")
+        return soft.lerp_(self.y, self.padded(self.reduced(moving)))
 
     def reduced(self, planes: Tensor) -> Tensor:
         if self.shrink == 1:
@@ -98,12 +106,24 @@ def chosen_views(estimator: Estimator, image: Tensor, hints: Hints) -> list[View
     if hints.motion:
         return given_views(image, y, hints.motion)
     views: list[View] = []
-    enlarged, most_between = is_enlarged(y), MOST_BETWEEN[hints.thorough + hints.is_single_chance]
+    enlarged = is_enlarged(y)
     for shrink in SHRINKS[enlarged:]:
-        view, finer = View(image, y, shrink), [] if enlarged else views
+        finer = [] if enlarged else views
         shortest_px = OVERLAP * REACH_PX * finer[-1].shrink / shrink if finer else SHORTEST_PX
-        heed = view.heed(hints.moving)
-        view.belief = survey(estimator, view.y, heed, most_between, shortest_px, view.unexplained(finer))
+        if (
+            hints.tracks is not None
+            and hints.tracks[:, 2:].norm(dim=1).max() * LONGEST_SHUTTER < shortest_px * shrink
+        ):
+            break
+        view = View(image, y, shrink)
+        wanted = view.unexplained(finer)
+        if not wanted.any():
+            break
+        poll = Poll(estimator, view.y, view.heed(hints.moving), wanted)
+        if hints.tracks is not None:
+            view.belief = tracked_belief(poll, hints.tracks / shrink, shortest_px)
+        else:
+            view.belief = survey(poll, MOST_BETWEEN[hints.thorough + hints.is_single_chance], shortest_px)
         if finer and view.belief.any():
             view.belief *= grown(grown(view.found[..., 2] > CONVINCING))[..., None]
         views.append(view)

@@ -5,76 +5,50 @@ moves are its fainter neighbours and the tiles between looked at too, so a still
 """
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from clearway.networks.deblur.bender import Bender
-from clearway.networks.deblur.colour import light_of
-from clearway.networks.deblur.estimator import Estimator, edges_of
 from clearway.networks.deblur.lattice import (
-    BORDER_PX,
     STEP_PX,
     TILES_AT_ONCE,
-    batches,
     grown,
     neighbourhood_sum,
     tiles_of,
-    trim,
 )
-from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, TILE_PX, motion_distance
+from clearway.networks.deblur.poll import Poll, contrast_of
+from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, motion_distance
 
 SHORTEST_PX = 3.5
 """Shorter motion is left alone, since lenses and codecs soften as much."""
 SURE = 0.8
-FAINT, DETAILED = 0.06, 0.1
-"""Standard deviations of luma: worth a first look, and worth the tiles between."""
+DETAILED = 0.1
+"""The standard deviation of luma that is worth the tiles between."""
 VOTE_SHARPNESS = 1.25
 """Averaging votes flattens them, though agreement should add confidence."""
 BEND_VOTERS, BEND_REACH_PX, BEND_SHARPNESS = 32, 160, 1.5
 
 
-def survey(
-    estimator: Estimator, y: Tensor, heed: Tensor, most_between: int, shortest_px: float, open_: Tensor
-) -> Tensor:
-    """For padded luma, a rows × columns × len(MOTIONS) belief. It is all zero for a tile to leave alone.
+def survey(poll: Poll, most_between: int, shortest_px: float) -> Tensor:
+    """A rows × columns × len(MOTIONS) belief. It is all zero for a tile to leave alone.
 
-    `heed` is how much each pixel counts. Past `most_between` tiles, those between are thinned.
+    Past `most_between` tiles, those between are thinned to the diagonals, and past three times that, dropped.
     """
-    if not open_.any():
-        return y.new_zeros(*open_.shape, len(MOTIONS))
-    light, moves = light_of(y), (MOTIONS.norm(dim=1) > shortest_px).float().to(y.device)
-    edges = tiles_of(edges_of(light).mul_(heed))[:, :, 0]
-    brightness = F.avg_pool2d(square_means(light), TILE_PX // STEP_PX, 1)[0, 0]
-    votes = y.new_zeros(*brightness.shape, len(MOTIONS))
-    seen = torch.zeros_like(brightness, dtype=torch.bool)
-
-    def look(chosen: Tensor) -> None:
-        for at in batches(chosen & ~seen):
-            votes[at] = estimator.logits(edges[at], brightness[at]).float().log_softmax(1)
-        seen.logical_or_(chosen)
-
-    heeded = F.max_pool2d(trim(square_means(heed), 1), 2, 1)[0, 0] > 0.02
-    heeded &= open_
-    sparse, contrast = torch.zeros_like(seen), contrast_of(y) * heeded
-    sparse[::2, ::2] = True
-    # At night or in fog, nothing has much contrast, and what has most still matters.
-    half_most = contrast.max().item() / 2
-    look(sparse & (contrast > min(FAINT, half_most)))
-    sure = torch.zeros_like(seen)
-    sure[seen] = (votes[seen].exp() * moves).sum(1) > SURE
-    between = grown(sure & (contrast > min(DETAILED, half_most)))
+    votes, moves = poll.votes, (MOTIONS.norm(dim=1) > shortest_px).float().to(poll.votes.device)
+    sure, belief = torch.zeros_like(poll.seen), torch.zeros_like(votes)
+    sure[poll.seen] = (votes[poll.seen].exp() * moves).sum(1) > SURE
+    if not sure.any():
+        return belief
+    between = grown(sure & poll.clearer_than(DETAILED))
     count = between.sum()
-    if count > most_between:
-        between[::2, 1::2] = between[1::2, ::2] = False
-    voting = (grown(grown(sure)) & sparse | between & (count <= 3 * most_between)) & heeded
-    look(voting)
+    between &= (poll.diagonal | (count <= most_between)) & (count <= 3 * most_between)
+    voting = (grown(grown(sure)) & poll.sparse | between) & poll.wanted
+    poll.ask(voting)
 
     around = (
         neighbourhood_sum(votes * voting[..., None])[voting]
         / neighbourhood_sum(voting[..., None].float())[voting]
     )
     pooled = (VOTE_SHARPNESS * (around + votes[voting]) / 2).softmax(1)
-    belief = torch.zeros_like(votes)
     belief[voting] = pooled * ((pooled * moves).sum(1, keepdim=True) > 0.5)
     return belief
 
@@ -96,14 +70,3 @@ def bends(bender: Bender, y: Tensor, belief: Tensor) -> Tensor:
         bend_rad = torch.zeros_like(belief[..., 0])
         bend_rad[moving] = (pooled * total.clamp(1, BEND_SHARPNESS)).softmax(1) @ BENDS_RAD.to(y.device)
     return bend_rad
-
-
-def square_means(plane: Tensor) -> Tensor:
-    return plane.unflatten(2, (-1, STEP_PX)).mean(3).unflatten(3, (-1, STEP_PX)).mean(4)
-
-
-def contrast_of(y: Tensor) -> Tensor:
-    """The standard deviation of the middle of each tile."""
-    inner = trim(y, BORDER_PX)
-    mean, squares = (F.avg_pool2d(square_means(plane), 2, 1)[0, 0] for plane in (inner, inner.square()))
-    return (squares - mean**2).clamp_(min=0).sqrt_()

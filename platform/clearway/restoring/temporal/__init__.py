@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from clearway.motion import Movement
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.restorer import Restored
 from clearway.restoring.temporal.carrying import Anchor, carried
 from clearway.restoring.temporal.movement import AROUND, with_movement
 from clearway.restoring.temporal.shots import Shot, Window, windows
-from clearway.restoring.temporal.tracking import Link, follow
+from clearway.restoring.temporal.tracking import Link, follow, tracks_of
 
 REACH = 12
 """How many frames each way an anchor is carried."""
 
-Restore = Callable[[Shot, np.ndarray, np.ndarray | None], Restored]
-"""Given a shot, its pixels, and the map of what moves in it."""
+Restore = Callable[[Shot, np.ndarray, Movement | None], Restored]
+"""Given a shot and its pixels."""
 
 
 def restored_in_sequence(
@@ -33,10 +34,13 @@ def restored_in_sequence(
             or not any(near.is_wanted for near in (shot, *before, *after))
         ):
             return shot, None
-        pixels = shot.pixels()
-        anchor = Anchor.of(shot, pixels, restore(shot, pixels, shot.full_size(shot.moving)))
-        anchor.links = follow(shot, before, after)
-        return shot, anchor
+        pixels, links = shot.pixels(), follow(shot, before, after)
+        movement = (
+            None
+            if shot.moving is None
+            else Movement(shot.full_size(shot.moving), tracks_of(links, before, after))
+        )
+        return shot, Anchor.of(shot, pixels, restore(shot, pixels, movement), links)
 
     def composed(window: Window[tuple[Shot, Anchor | None]]) -> tuple[Shot, np.ndarray, Restored]:
         before, (shot, own), after = window
@@ -54,7 +58,7 @@ def restored_in_sequence(
         pixels = shot.pixels()
         restored, missed = carried(shot, pixels, own, links)
         if missed is None or missed.any():
-            alone = restore(shot, pixels, shot.full_size(missed))
+            alone = restore(shot, pixels, None if missed is None else Movement(shot.full_size(missed)))
             np.copyto(restored.image, alone.image, where=alone.image != pixels)
             restored = replace(restored, blur=restored.blur or alone.blur)
         return shot, pixels, restored

@@ -3,7 +3,7 @@
 Averaging several anchors also averages out their noise, their compression and their errors.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -28,13 +28,15 @@ class Anchor:
     restored: Restored
     changed: np.ndarray
     """uint8 at half size: 255 where restoring changed anything. What was sharp is not carried."""
-    links: dict[Shot, list[Link]] = field(default_factory=dict)
+    links: dict[Shot, list[Link]]
 
     @classmethod
-    def of(cls, shot: Shot, pixels: np.ndarray, restored: Restored) -> "Anchor":
+    def of(
+        cls, shot: Shot, pixels: np.ndarray, restored: Restored, links: dict[Shot, list[Link]]
+    ) -> "Anchor":
         same = cv2.inRange(cv2.absdiff(pixels, restored.image), (0, 0, 0), (0, 0, 0))
         return cls(
-            shot, restored, cv2.morphologyEx(halved(~same), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+            shot, restored, cv2.morphologyEx(halved(~same), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)), links
         )
 
 

@@ -8,8 +8,8 @@ from clearway.restoring.temporal.shots import Shot, Window
 AROUND = 6
 """Frames looked at each way, since a recorder may repeat each picture to fill its frame rate."""
 CHANGED_LEVELS = 5
-GAP, REACH = (cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in (13, 5))
-"""The smooth parts of a vehicle do not change as it moves, and its blur reaches a little past its edge."""
+GAP, NEAR = (cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in (13, 5))
+"""The smooth parts of a vehicle do not change as it moves, so gaps up to GAP are filled."""
 
 
 def with_movement(window: Window[Shot]) -> Shot:
@@ -32,7 +32,7 @@ def with_movement(window: Window[Shot]) -> Shot:
             next((c for c in side if 4 * np.count_nonzero(c) >= most), side[-1]) for side in changes if side
         ]
         changed = 255 * np.logical_and.reduce(nearest).view(np.uint8)
-        changed = changed & cv2.dilate(cv2.medianBlur(changed, 3), REACH)  # specks are noise
-        whole = cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_CLOSE, GAP), REACH)
+        changed = changed & cv2.dilate(cv2.medianBlur(changed, 3), NEAR)  # specks are noise
+        whole = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, GAP)
         shot.moving = cv2.resize(cv2.blur(whole, (3, 3)), shot.grey.shape[::-1])
     return shot

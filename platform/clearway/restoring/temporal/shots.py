@@ -19,7 +19,7 @@ Window = tuple[list[Item], Item, list[Item]]
 class Shot:
     frame: Any
     """The caller's own."""
-    size: tuple[int, int]
+    size: tuple[int, ...]
     """Width and height."""
     pixels: Callable[[], np.ndarray]
     """Made when needed, since many shots are held at once."""
@@ -36,8 +36,8 @@ class Shot:
     def thumbnail(self) -> np.ndarray:
         return halved(self.grey)
 
-    def full_size(self, plane: np.ndarray | None) -> np.ndarray | None:
-        return None if plane is None else cv2.resize(plane, self.size)
+    def full_size(self, plane: np.ndarray) -> np.ndarray:
+        return cv2.resize(plane, self.size)
 
 
 def halved(plane: np.ndarray) -> np.ndarray:

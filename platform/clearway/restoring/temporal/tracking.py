@@ -16,6 +16,7 @@ MOST_SURFACES = 3
 """In one box: a vehicle's front and its side, or two that overlap."""
 TOLERANCE_PX = 0.7
 MOST_ERROR_LEVELS = 8
+SPEED_FRAMES = 2
 SEARCH = {"winSize": (15, 15), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)}
 
 
@@ -47,6 +48,17 @@ def follow(anchor: Shot, *sides: list[Shot]) -> dict[Shot, list[Link]]:
                     followed |= owners == owner
             last, starts, places, owners = shot, starts[followed], places[followed], owners[followed]
     return links
+
+
+def tracks_of(links: dict[Shot, list[Link]], before: list[Shot], after: list[Shot]) -> np.ndarray:
+    """N × (x, y, dx, dy) at full size: the anchor's points, and how far each moves in a frame."""
+    tracks = [np.empty((0, 4))]
+    for sign, side in ((-1, before[:SPEED_FRAMES]), (1, after[:SPEED_FRAMES])):
+        # The last frame is the one least misled by a repeated picture.
+        for link in links[side[-1]] if side else ():
+            starts = mapped(link.points, cv2.invertAffineTransform(link.matrix))
+            tracks.append(2 * np.hstack([starts, sign * (link.points - starts) / len(side)]))
+    return np.concatenate(tracks)
 
 
 def landmarks(shot: Shot) -> Iterator[np.ndarray]:

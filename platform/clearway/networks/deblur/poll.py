@@ -1,0 +1,50 @@
+"""Asks the estimator about the tiles of one picture, each at most once."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from clearway.networks.deblur.colour import light_of
+from clearway.networks.deblur.estimator import Estimator, edges_of
+from clearway.networks.deblur.lattice import BORDER_PX, STEP_PX, batches, tiles_of, trim
+from clearway.networks.deblur.spectra import MOTIONS, TILE_PX
+
+FAINT = 0.06
+"""The standard deviation of luma that is worth a first look."""
+
+
+class Poll:
+    """Each attribute is rows × columns of tiles. Every other row and column, `sparse`, is asked first."""
+
+    def __init__(self, estimator: Estimator, y: Tensor, heed: Tensor, wanted: Tensor) -> None:
+        """`y` is padded luma, `heed` is how much each of its pixels counts, and `wanted` says which tiles."""
+        light, self.estimator = light_of(y), estimator
+        self.edges = tiles_of(edges_of(light).mul_(heed))[:, :, 0]
+        self.brightness = F.avg_pool2d(square_means(light), TILE_PX // STEP_PX, 1)[0, 0]
+        self.wanted = wanted & (F.max_pool2d(trim(square_means(heed), 1), 2, 1)[0, 0] > 0.02)
+        self.contrast = contrast_of(y) * self.wanted
+        self.votes = y.new_zeros(*wanted.shape, len(MOTIONS))
+        """Log-probabilities, for the tiles that are `seen`."""
+        self.seen, self.sparse, self.diagonal = (torch.zeros_like(wanted) for _ in range(3))
+        self.sparse[::2, ::2] = self.diagonal[1::2, 1::2] = True
+        self.ask(self.sparse & self.clearer_than(FAINT))
+
+    def clearer_than(self, contrast: float) -> Tensor:
+        """At night or in fog, nothing has much contrast, and what has most still matters."""
+        return self.contrast > min(contrast, self.contrast.max().item() / 2)
+
+    def ask(self, chosen: Tensor) -> None:
+        for at in batches(chosen & ~self.seen):
+            self.votes[at] = self.estimator.logits(self.edges[at], self.brightness[at]).float().log_softmax(1)
+        self.seen |= chosen
+
+
+def square_means(plane: Tensor) -> Tensor:
+    return plane.unflatten(2, (-1, STEP_PX)).mean(3).unflatten(3, (-1, STEP_PX)).mean(4)
+
+
+def contrast_of(y: Tensor) -> Tensor:
+    """The standard deviation of the middle of each tile."""
+    inner = trim(y, BORDER_PX)
+    mean, squares = (F.avg_pool2d(square_means(plane), 2, 1)[0, 0] for plane in (inner, inner.square()))
+    return (squares - mean**2).clamp_(min=0).sqrt_()

@@ -1,0 +1,55 @@
+"""In a video, tracking says how each tile moves. What is left to find is how long the shutter was open."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from clearway.networks.deblur.lattice import STEP_PX, grown
+from clearway.networks.deblur.poll import Poll
+from clearway.networks.deblur.spectra import MOTIONS, REACH_PX, belief_around
+
+LONGEST_SHUTTER = 1.5
+"""In frames. More than one, since a recorder may repeat frames."""
+STILL_PRIOR = 0.25
+PRIOR = torch.cat(
+    [torch.tensor([STILL_PRIOR]), (1 - STILL_PRIOR) / (torch.pi * REACH_PX * MOTIONS[1:].norm(dim=1))]
+)
+"""Roughly what the estimator was trained on, and so what it says of a tile that shows nothing."""
+STRAYS = 0.2
+"""The share of tiles that may show something else, such as the road."""
+CONTRADICTED = 0.3
+"""A tile that finds the tracked motion this much less likely than chance is left alone."""
+SPREAD_PX = 0.6
+DETAILED = 0.04
+"""The standard deviation of luma that is worth the tiles between."""
+
+
+def tracked_belief(poll: Poll, tracks: Tensor, shortest_px: float) -> Tensor:
+    """Like `survey`, given N × (x, y, dx, dy): points, and how far each moves from one frame to the next."""
+    belief = torch.zeros_like(poll.votes)
+    if not poll.seen.any():
+        return belief
+    places = torch.ones_like(poll.seen).nonzero().flip(1).float()
+    nearest = torch.cdist(STEP_PX * (places + 1), tracks[:, :2]).argmin(1)
+    speeds = tracks[nearest, 2:].view(*poll.seen.shape, 2)
+    longest = min(LONGEST_SHUTTER, REACH_PX / (speeds[poll.seen].norm(dim=1).median().item() + 1e-3))
+    shutters = torch.linspace(0, longest, 4 * REACH_PX + 1, device=tracks.device)
+    odds = odds_of(poll.votes[poll.seen], shutters[:, None] * speeds[poll.seen][:, None])
+    best = (STRAYS + odds).log().sum(0).argmax()
+
+    motions, doubted = shutters[best] * speeds, torch.zeros_like(poll.seen)
+    doubted[poll.seen] = odds[:, best] < CONTRADICTED
+    chosen = poll.sparse & ~doubted | poll.diagonal & poll.clearer_than(DETAILED) & ~grown(doubted)
+    length = motions.norm(dim=2)
+    chosen &= poll.wanted & (length > shortest_px) & (length < REACH_PX + 1)
+    if odds[:, best].amax() > 10:
+        belief[chosen] = belief_around(motions[chosen], SPREAD_PX)
+    return belief
+
+
+def odds_of(votes: Tensor, motions: Tensor) -> Tensor:
+    """How much likelier than chance each of N tiles finds each of its N × M × (dx, dy)."""
+    ratios, (dx, dy) = votes.exp() / PRIOR.to(votes.device), MOTIONS.to(votes.device).long().T
+    table = votes.new_zeros(len(votes), 1, 2 * REACH_PX + 1, 2 * REACH_PX + 1)
+    table[:, 0, REACH_PX + dy, REACH_PX + dx] = table[:, 0, REACH_PX - dy, REACH_PX - dx] = ratios
+    return F.grid_sample(table, motions[:, None] / REACH_PX, align_corners=True)[:, 0, 0]
