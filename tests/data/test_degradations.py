@@ -6,11 +6,13 @@ from scipy import ndimage
 from clearway.data.camera import Camera
 from clearway.data.crops import Crops, Scene
 from clearway.data.degradations import RandomPaths, Reduction, StraightMotion
+from clearway.data.lettering import with_caption
 from clearway.training.batches import Chunks
 from clearway.training.run import Run
 
 ALL = [
     Camera(),
+    Camera(predicted_share=1),
     RandomPaths(kind="random-paths"),
     StraightMotion(kind="straight-motion"),
     Reduction(kind="reduction"),
@@ -53,7 +55,8 @@ def test_the_cameras_label_is_the_streak_that_a_point_leaves(seed):
         curved_share=0,
         soft_share=0,
         glare_share=0,
-        marked_share=0,
+        **dict.fromkeys(("marked_share", "smeared_share", "plate_share", "caption_share", "border_share"), 0),
+        harsh_share=0,
     )
     point = np.zeros((65, 65), np.uint8)
     point[31:34, 31:34] = 255
@@ -61,6 +64,13 @@ def test_the_cameras_label_is_the_streak_that_a_point_leaves(seed):
     streak = np.argwhere(pair.degraded > pair.degraded.max() / 2)[:, ::-1]
     along = streak @ pair.motion / np.hypot(*pair.motion)
     assert np.ptp(along) == pytest.approx(np.hypot(*pair.motion), abs=3)
+
+
+def test_a_caption_stays_sharp_over_a_moving_scene():
+    scene = np.random.default_rng(0).integers(0, 100, (80, 80, 3), np.uint8)
+    blurred, sharp = with_caption([cv2.blur(scene, (9, 1)), scene], np.random.default_rng(0))
+    ink = sharp > 190
+    assert ink.any() and np.abs(blurred[ink] - sharp[ink].astype(int)).mean() < 5
 
 
 def test_batches_are_fresh_but_repeatable(dataset, tmp_path):

@@ -91,7 +91,7 @@ def media():
 @pytest.fixture
 def idle_model(monkeypatch):
     """The model changes nothing, so any difference in an output comes from the code around it."""
-    monkeypatch.setattr(Restorer, "restore", lambda self, image, motion=None: Restored(image.copy(), None))
+    monkeypatch.setattr(Restorer, "restore", lambda self, image, *_, **__: Restored(image.copy(), None))
 
 
 @pytest.fixture(scope="session")

@@ -210,7 +210,7 @@ def test_frames_over_the_limit_are_refused(cli, media, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["overhead", "highway-720p", "street-1080p-audio"])
 def test_real_footage_keeps_its_times_and_sound(name, cli, media, public_data, tmp_path):
     file = public_data / f"footage/{name}.mp4"
-    cli("restore", file, tmp_path / "b.mp4", "--region", "0,0,16,16")
+    cli("restore", file, tmp_path / "b.mp4", "--region", "0,0,16,16", *media.CHANGED)
     assert [f.time for f in media.frames(tmp_path / "b.mp4")] == [f.time for f in media.frames(file)]
     assert np.array_equal(media.sound(tmp_path / "b.mp4")[1], media.sound(file)[1])
 

@@ -5,6 +5,7 @@ import torch
 
 import clearway
 from clearway import ClearwayError
+from clearway.data.camera import compressed
 from clearway.evaluation.metrics import psnr
 from clearway.motion import GAMMA, Motion, arc, path_kernel
 from clearway.recipes import SHIPPED, read_recipe
@@ -22,8 +23,8 @@ def scene(photos):
     return np.vstack([np.hstack(tiles[start : start + 4]) for start in (0, 4, 8)])
 
 
-def blurred(image, motion):
-    light = cv2.filter2D((image / 255) ** GAMMA, -1, path_kernel(arc(*motion.vector)))
+def blurred(image, motion, bend_rad=0):
+    light = cv2.filter2D((image / 255) ** GAMMA, -1, path_kernel(arc(*motion.vector, bend_rad)))
     return (255 * light.clip(0) ** (1 / GAMMA)).round().astype(np.uint8)
 
 
@@ -42,6 +43,35 @@ def test_the_shipped_model_finds_and_undoes_a_motion(deblur, scene, motion):
     assert result.blur.length_px == pytest.approx(motion.length_px, abs=1)
     assert (result.blur.angle_deg - motion.angle_deg + 90) % 180 == pytest.approx(90, abs=5)
     assert psnr(result.image, sharp) > psnr(blurred(sharp, motion), sharp) + 3
+
+
+@pytest.mark.parametrize("motion", [Motion(32, 15), Motion(56, 100)])
+@pytest.mark.parametrize("is_given", [False, True])
+def test_long_motion_is_undone_at_a_smaller_size(deblur, scene, motion, is_given):
+    image = blurred(scene, motion)
+    result = deblur.restore(image, motion if is_given else None)
+    assert result.blur.length_px == pytest.approx(motion.length_px, abs=3)
+    assert psnr(result.image, scene) > psnr(image, scene) + 3
+
+
+@pytest.mark.parametrize(("angle_deg", "bend_rad"), [(0, 1.6), (0, -1.6), (70, 1.6), (178, -1.6)])
+def test_the_best_quality_follows_a_curved_path(deblur, scene, angle_deg, bend_rad):
+    sharp = scene[:192, :256]
+    fast, best = (
+        deblur.restore(blurred(sharp, Motion(17, angle_deg), bend_rad), quality=q) for q in ("fast", "best")
+    )
+    assert psnr(best.image, sharp) > psnr(fast.image, sharp) + 2
+
+
+def test_a_sharp_picture_is_left_alone(deblur, scene):
+    np.testing.assert_array_equal(deblur(scene), scene)
+
+
+def test_the_shipped_upscaler_beats_bicubic_on_a_jpeg_too(scene):
+    small = cv2.resize(scene, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    for image, gain_db in ((small, 1), (compressed(small, "JPEG", quality=70), 0.3)):
+        bicubic = cv2.resize(image, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
+        assert psnr(clearway.load("upscale")(image), scene) > psnr(bicubic, scene) + gain_db
 
 
 def test_still_surroundings_come_back_untouched(deblur, scene):
@@ -80,7 +110,7 @@ def test_tiles_meet_without_seams(recipe, scene):
     image = blurred(scene, Motion(11, 20))[:64]
     whole = restorer(image)
     restorer.generator.tile_px = 2 * restorer.generator.context_px + 192
-    assert len(list(restorer.spans(image.shape[1]))) == 4
+    assert len(list(restorer.spans(slice(0, image.shape[1]), image.shape[1]))) == 4
     assert np.abs(restorer(image) - whole.astype(int)).max() <= 2
 
 

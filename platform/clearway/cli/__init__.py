@@ -1,5 +1,7 @@
 """The `clearway` command. Each command imports what it needs when it runs, so that help is instant."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -31,6 +33,10 @@ for command in (
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0 when all is done, 1 when some files failed, and 2 for a wrong call."""
+    if arguments is None:
+        # Importing PyTorch makes many lasting objects. Searching them for garbage is a fifth of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="clearway")
     except ClearwayError as error:

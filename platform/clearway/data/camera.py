@@ -1,6 +1,7 @@
 """The degradation of the `deblur` recipe: what a camera makes of a scene that moves."""
 
 import io
+from collections.abc import Callable
 from typing import Literal
 
 import cv2
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from clearway.data.contract import Degradation, Pair
 from clearway.data.lettering import with_caption, with_plate
+from clearway.data.predicted import predicted
 from clearway.motion import GAMMA, arc, path_kernel
 from clearway.settings import Range, Share
 
@@ -27,7 +29,9 @@ class Camera(Degradation):
     """The largest standard deviation of the noise, in levels out of 255."""
     jpeg_quality: Range = (65, 98)
     video_share: Share = 0.3
-    """Crops stored by VP8's intra coder (WebP), which predicts and deblocks like H.264, in place of JPEG."""
+    """Crops stored by VP8's intra coder (WebP), which blurs and deblocks like H.264, in place of JPEG."""
+    predicted_share: Share = 0
+    """Crops stored by H.264 itself, as predicted frames. They take longer to make, and need PyAV."""
     glare_share: Share = 0.08
     """Crops whose highlights are brighter than the sensor's white, and so leave bright streaks."""
     still_share: Share = 0.14
@@ -44,7 +48,9 @@ class Camera(Degradation):
     smeared_share: Share = 0.04
     """Still scenes already blurred past `length_px`. They are for a coarser scale, and are left alone."""
     plate_share: Share = 0.22
-    """Scenes with a rendered plate. Half are cropped tightly, as a plate reader crops them."""
+    """Scenes with a rendered plate."""
+    tight_share: Share = 0.3
+    """Of those, the ones cropped to the plate, as a plate reader crops them."""
     caption_share: Share = 0.04
     """Crops with a timestamp burnt in, which stays sharp whatever moves behind it."""
     border_share: Share = 0.2
@@ -58,12 +64,12 @@ class Camera(Degradation):
 
     def apply(self, sharp: np.ndarray, rng: np.random.Generator) -> Pair:
         kind, motion, bend, frame = rng.random(), np.zeros(2), 0.0, None
-        harsh = rng.random() < self.harsh_share
+        harsh, is_tracked = rng.random() < self.harsh_share, False
         if rng.random() < self.marked_share:
             sharp, kind = with_markings(sharp, rng), kind * (rng.random() < 0.5)
         elif rng.random() < self.plate_share:
             sharp, plate = with_plate(sharp, rng)
-            if rng.random() < 0.5:
+            if rng.random() < self.tight_share:
                 frame, harsh = plate + rng.uniform(-1, 9, 4) * [-1, -1, 1, 1], rng.random() < 0.8
         if frame is None and rng.random() < self.border_share:
             inset = rng.uniform(0.15, 0.45, 4) * (rng.random(4) < 0.4)
@@ -82,19 +88,26 @@ class Camera(Degradation):
         else:
             # A camera's tone curve is only roughly the one that the model inverts.
             gamma, gain = (rng.uniform(1.4, 2.6), rng.lognormal(0, 0.3)) if harsh else (GAMMA, 1)
-            light = cv2.LUT(sharp, np.float32(gain * LEVELS) ** np.float32(gamma))
+            light = cv2.LUT(sharp, ((gain * LEVELS) ** gamma).astype(np.float32))
             sharp = cv2.convertScaleAbs(sharp, alpha=gain)
             if kind >= self.still_share:
                 bend = rng.uniform(-2, 2) * (rng.random() < self.curved_share)
                 light, motion = self.expose(light, bend, rng, whole=frame is not None and harsh)
-            degraded = self.sensed(cv2.pow(light.clip(1e-8), 1 / gamma), rng, harsh)
-            if rng.random() < self.caption_share:
-                degraded, sharp = with_caption([degraded, sharp], rng)
-            if not harsh or rng.random() < 0.4:  # or it was compressed while larger, which hardly shows
-                degraded = self.encoded(degraded, rng)
+            stored = cv2.pow(light.clip(1e-8), 1 / gamma)
+            if not harsh and rng.random() < self.predicted_share:
+                degraded, is_tracked = (
+                    predicted(stored, self.sensor(rng, harsh), rng),
+                    not bend and rng.random() < 0.8,
+                )
+            else:
+                degraded = self.sensor(rng, harsh)(stored)
+                if rng.random() < self.caption_share:
+                    degraded, sharp = with_caption([degraded, sharp], rng)
+                if not harsh or rng.random() < 0.4:  # or it was compressed while larger, which hardly shows
+                    degraded = self.encoded(degraded, rng)
         if frame is not None:
             degraded, sharp = framed(degraded, sharp, frame)
-        return Pair(self.trim(degraded), self.trim(sharp), motion, bend)
+        return Pair(self.trim(degraded), self.trim(sharp), motion, bend, is_tracked)
 
     def smear(self, sharp: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         if rng.random() < 0.6:
@@ -127,17 +140,22 @@ class Camera(Degradation):
         moving = cv2.filter2D(light * mask.reshape(shape), -1, kernel)
         return moving + (1 - cv2.filter2D(mask, -1, kernel)).reshape(shape) * light, chord * central
 
-    def sensed(self, stored: np.ndarray, rng: np.random.Generator, harsh: bool) -> np.ndarray:
-        # A grey crop stands for luma, in which the three channels' noise partly cancels.
-        sigma = rng.uniform(0, self.noise_levels) * (1 if stored.ndim == 3 else 0.67) * (1 + 1.5 * harsh)
-        noise = rng.standard_normal(stored.shape, np.float32)
-        signal = cv2.addWeighted(stored, 255, noise, sigma, 0, dtype=cv2.CV_8U)
-        if harsh:
-            crispness = rng.uniform(-0.6, 0.7)
-            signal = cv2.addWeighted(
-                signal, 1 + crispness, cv2.GaussianBlur(signal, (5, 5), 1), -crispness, 0
+    def sensor(self, rng: np.random.Generator, harsh: bool) -> Callable[[np.ndarray], np.ndarray]:
+        """From stored values in 0..1 to noisy uint8."""
+        level, crispness = rng.uniform(0, self.noise_levels) * (1 + 1.5 * harsh), rng.uniform(-0.6, 0.7)
+
+        def record(stored: np.ndarray) -> np.ndarray:
+            # A grey crop stands for luma, in which the three channels' noise partly cancels.
+            sigma, noise = (
+                level * (1 if stored.ndim == 3 else 0.67),
+                rng.standard_normal(stored.shape, np.float32),
             )
-        return signal
+            signal = cv2.addWeighted(stored, 255, noise, sigma, 0, dtype=cv2.CV_8U)
+            if not harsh:
+                return signal
+            return cv2.addWeighted(signal, 1 + crispness, cv2.GaussianBlur(signal, (5, 5), 1), -crispness, 0)
+
+        return record
 
     def encoded(self, signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if rng.random() < self.video_share:

@@ -16,6 +16,8 @@ class Pair:
     sharp: np.ndarray
     motion: np.ndarray | None = None
     bend_rad: float = 0
+    is_tracked: bool = False
+    """Whether the generator is told the motion, as tracking tells it in a video."""
 
 
 class Degradation(Settings):

@@ -67,9 +67,9 @@ def with_plate(scene: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
     ink, across = inscription(rng), rng.uniform(60, 125)
     size = np.array([across, across / rng.uniform(2.1, 4.6)]).round().astype(int)
     ink = cv2.resize(ink, size.tolist(), interpolation=cv2.INTER_AREA)
-    paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.uniform(0.5, 1.1) + rng.normal(0, 10, (2, 3))
+    paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.uniform(0.3, 1.1) + rng.normal(0, 8, (2, 3))
     shades = np.linspace(paints[0], paints[1], 256).clip(0, 255).astype(np.uint8)
-    plate = (shades if scene.ndim == 3 else shades[:, 1])[ink]
+    plate = (shades if scene.ndim == 3 else shades[:, 1])[ink.astype(int)]
 
     slant = np.eye(2) + rng.normal(0, 0.06, (2, 2)) * [[0, 1.5], [1, 0]]
     centre = np.divide(scene.shape[1::-1], 2) + rng.uniform(-12, 12, 2)

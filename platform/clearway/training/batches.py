@@ -23,7 +23,8 @@ CHUNK_PIXELS = 8_000_000
 CHUNK_SHARDS = 4
 
 Batch = dict[str, Tensor]
-"""`degraded` and `sharp` as NHWC uint8; `motion` and `bend_rad` if simulated; `known` if crops may be padded.
+"""`degraded` and `sharp` as NHWC uint8; `motion`, `bend_rad` and `tracked` if simulated;
+ `known` if crops may be padded.
 
 `chance` is uniform in 0..1. It is all the randomness that a step uses, so no random state need be saved.
 """
@@ -74,6 +75,7 @@ class Chunks:
                 pair.motion.astype(np.float32),
                 np.array(pair.bend_rad, np.float32),
             )
+            row["tracked"] = row["motion"] * pair.is_tracked
         if scale := self.dataset.manifest.pair_scale:
             lacking = self.recipe.crops.size_px // scale - np.array([*pair.degraded.shape[:2]])
             pad = np.array([*zip(lacking // 2, lacking - lacking // 2, strict=True), (0, 0)])

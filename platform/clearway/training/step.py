@@ -25,6 +25,7 @@ class Step:
         self.phase, self.weights = phase, phase.loss
         self.device = next(generator.parameters()).device
         self.generator = Learner(generator.train().part(phase.trains), phase.optimiser)
+        self.takes_tracks = generator.finds_motion and phase.trains == "generator"
         self.learners = {"generator": self.generator}
         if phase.loss.vgg:
             self.vgg = recipe.vgg.build().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -36,8 +37,9 @@ class Step:
     def __call__(self, batch: Batch, step: int, share: float = 1) -> Terms:
         """Each term's unweighted value. `share` is this worker's part of the batch, over an equal part."""
         batch = {column: rows.to(self.device, non_blocking=True) for column, rows in batch.items()}
+        told = [batch["tracked"]] if self.takes_tracks and "tracked" in batch else []
         with fast_precision(self.device):
-            prediction: Prediction = self.generator.shared(images(batch["degraded"]))
+            prediction: Prediction = self.generator.shared(images(batch["degraded"]), *told)
         reported: Terms = {}
         if prediction.motion_logits is not None and prediction.bend_logits is not None:
             logits, motions, bends_rad = prediction.motion_logits, batch["motion"], batch["bend_rad"]

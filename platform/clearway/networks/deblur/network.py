@@ -1,5 +1,6 @@
 """Clearway's own deblurrer: estimate the motion of each tile, invert it, and refine the result."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import torch
@@ -12,12 +13,14 @@ from clearway.networks.deblur.bender import Bender
 from clearway.networks.deblur.colour import chroma, luma, rgb_of
 from clearway.networks.deblur.estimator import Estimator
 from clearway.networks.deblur.inverter import Inverter
-from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, extent, tiles_of, trim
+from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, Places, extent, tiles_of, trim
 from clearway.networks.deblur.passes import Passes
 from clearway.networks.deblur.refiner import Refiner
 from clearway.networks.deblur.scales import View, cells_of, chosen_views
-from clearway.networks.deblur.spectra import BENDS_RAD, TILE_PX
+from clearway.networks.deblur.shutter import SPREAD_PX
+from clearway.networks.deblur.spectra import BENDS_RAD, TILE_PX, belief_around
 from clearway.networks.deblur.survey import bends
+from clearway.networks.deblur.transfer import Transfer
 from clearway.settings import Settings
 
 LEAST_BEND_RAD = 0.15
@@ -38,13 +41,16 @@ class Deblurrer(Generator):
         self.refiner = Refiner(settings.width, settings.depth, 4, first_keep=0.25)
         self.polisher = Refiner(settings.polisher_width, settings.polisher_depth, 2, first_keep=0)
 
-    def forward(self, tiles: Tensor) -> Prediction:
-        """Restores each TILE_PX crop, less its rim."""
+    def forward(self, tiles: Tensor, tracked: Tensor | None = None) -> Prediction:
+        """Restores each TILE_PX crop, less its rim. A `tracked` (dx, dy) other than zero is its motion."""
         y, c, known = luma(tiles), chroma(tiles), extent(tiles)
         with torch.no_grad():
             found = self.estimator(tiles)
             belief, transfers = found.motion_logits.softmax(1), self.inverter.transfers
             bend_rad = found.bend_logits.softmax(1).mul(BENDS_RAD.to(y.device)).sum(1)
+            if tracked is not None:
+                is_told = tracked.any(1)
+                belief[is_told], bend_rad[is_told] = belief_around(tracked[is_told], SPREAD_PX), 0
             transfer = transfers.bent(transfers(belief), belief, bend_rad)
             y_fix, c_fix = self.inverter(y, c, transfer)
         inner_y, inner_c = trim(y, RIM_PX), trim(c, RIM_PX // 2)
@@ -79,34 +85,29 @@ class Deblurrer(Generator):
 
     def change(self, view: View, hints: Hints) -> tuple[Tensor, Tensor]:
         """What to add to the view, in RGB, and where."""
-        y, c, belief, inverter = view.y, view.c, view.belief, self.inverter
-        if hints.moving is not None:
-            y = view.with_still_parts_softened(hints.moving)
-        passes = Passes(y, belief.sum(2) > 0)
-        transfers = [inverter.transfers(belief[at]) for at in passes.batches]
-        if hints.is_single_chance and not hints.motion:
-            bend_rad = bends(self.estimator.bender, y, belief)
-            transfers = [
-                inverter.transfers.bent(straight, belief[at], bend_rad[at])
-                if bend_rad[at].abs().max() > LEAST_BEND_RAD
-                else straight
-                for at, straight in zip(passes.batches, transfers, strict=True)
-            ]
-        work = list(zip(passes.batches, transfers, strict=True))
-        fixes = zip(
-            *(inverter(tiles_of(y)[at], tiles_of(c, 2)[at], transfer) for at, transfer in work), strict=True
-        )
-        dy, dc = passes.refined(self.refiner, y, c, *(passes.blended(list(tiles)) for tiles in fixes))
+        y = view.y if hints.moving is None else view.with_still_parts_softened(hints.moving)
+        c, passes = view.c, Passes(y, view.belief.sum(2) > 0)
+        work = list(self.transfers(view, passes.batches, hints))
+        fixes = [self.inverter(tiles_of(y)[at], tiles_of(c, 2)[at], transfer) for at, transfer in work]
+        dy, dc = passes.refined(self.refiner, y, c, *map(passes.blended, zip(*fixes, strict=True)))
         if hints.thorough:
-            planes = y, y + dy, view.known
+            draft = y + dy
+            seen, restored, known = map(tiles_of, (y, draft, view.known))
             again = [
-                inverter.again(*(tiles_of(plane)[at] for plane in planes), transfer) for at, transfer in work
+                self.inverter.again(seen[at], restored[at], known[at], transfer) for at, transfer in work
             ]
-            more = passes.refined(
-                self.polisher, planes[1], c + dc, torch.cat([passes.blended(again), dy], 1), dc
-            )
+            more = passes.refined(self.polisher, draft, c + dc, torch.cat([passes.blended(again), dy], 1), dc)
             dy, dc = dy.add_(more[0]), dc.add_(more[1])
-        return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), passes.fade()
+        return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), passes.fade(view.strength)
+
+    def transfers(self, view: View, batches: list[Places], hints: Hints) -> Iterator[tuple[Places, Transfer]]:
+        seeks_bends = hints.is_single_chance and not hints.motion
+        bend_rad = bends(self.estimator.bender, view.y, view.belief) if seeks_bends else None
+        for at in batches:
+            transfer = self.inverter.transfers(view.belief[at])
+            if bend_rad is not None and bend_rad[at].abs().max() > LEAST_BEND_RAD:
+                transfer = self.inverter.transfers.bent(transfer, view.belief[at], bend_rad[at])
+            yield at, transfer
 
 
 class DeblurrerSettings(Settings):

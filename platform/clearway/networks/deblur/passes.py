@@ -1,6 +1,6 @@
 """Runs the inverter and a refiner over those parts of a picture that move."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ class Passes:
 
     def __init__(self, y: Tensor, moving: Tensor) -> None:
         """`moving` says which tiles. Each answers for the four squares of STEP_PX around its centre."""
-        self.squares = F.max_pool2d(F.pad(moving[None, None].float(), (1, 1, 1, 1)), 2, 1)
+        self.squares = squares_of(moving)
         self.batches = list(lattice.batches(moving))
         window = WINDOW.to(y.device)
         self.windows = {1: window, 2: (window[::2, ::2] + window[1::2, 1::2]) / 2}
@@ -35,7 +35,7 @@ class Passes:
                 sums[row, column].addcmul_(tile, self.windows[shrink])
         return plane
 
-    def blended(self, batches: list[Tensor]) -> Tensor:
+    def blended(self, batches: Sequence[Tensor]) -> Tensor:
         """One plane from the overlapping tiles of each batch."""
         channels, shrink = batches[0].shape[1], TILE_PX // batches[0].shape[2]
         share = self.shares[shrink]
@@ -54,9 +54,16 @@ class Passes:
                 plane[area(kept // shrink)] = change[area((kept - read[0]) // shrink)]
         return dy, dc
 
-    def fade(self) -> Tensor:
-        """Over the unpadded picture: 1 where it moves, falling to 0 within the outermost squares."""
-        return F.interpolate(2 * self.squares - 1, scale_factor=STEP_PX, mode="bilinear").clamp_(min=0)
+    def fade(self, strength: Tensor) -> Tensor:
+        """Each tile's `strength` over the unpadded picture, falling to 0 within the outermost squares."""
+        squares = squares_of(strength)
+        levels = torch.where(self.squares > 0, squares, -F.max_pool2d(squares, 3, 1, 1))
+        return F.interpolate(levels, scale_factor=STEP_PX, mode="bilinear").clamp_(min=0)
+
+
+def squares_of(tiles: Tensor) -> Tensor:
+    """11 × rows × columns: for each square, the most of the four tiles that answer for it."""
+    return F.max_pool2d(F.pad(tiles[None, None].float(), (1, 1, 1, 1)), 2, 1)
 
 
 def places(at: Places) -> list[list[int]]:

@@ -1,5 +1,7 @@
 """Step three: a small U-Net that keeps the detail the inversion found and drops its ringing."""
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -48,7 +50,7 @@ class Refiner(nn.Module):
         self, luma: Tensor, chroma: Tensor, luma_fix: Tensor, chroma_fix: Tensor
     ) -> tuple[Tensor, Tensor]:
         """What to add to luma and to half-size chroma, given corrections to each to choose among."""
-        cell, stem = self.cell_px, self.body[0]
+        cell, stem = self.cell_px, cast(nn.Conv2d, self.body[0])
         # The first layer reads cells. Its weights are unpacked to pixels, quicker than packing the pixels.
         on_full, on_half = stem.weight.split((1 + CORRECTIONS) * cell**2, 1)
         x = read(torch.cat([luma - 0.45, luma_fix], 1), 4 * on_full, stem.bias, cell)

@@ -15,7 +15,7 @@ from clearway.networks.deblur.estimator import Estimator, edges_of
 from clearway.networks.deblur.lattice import BORDER_PX, STEP_PX, extent, grown, tiles_of
 from clearway.networks.deblur.poll import Poll
 from clearway.networks.deblur.shutter import LONGEST_SHUTTER, tracked_belief
-from clearway.networks.deblur.spectra import MOTIONS, REACH_PX, belief_around, motion_distance
+from clearway.networks.deblur.spectra import REACH_PX, belief_around, likeliest
 from clearway.networks.deblur.survey import SHORTEST_PX, survey
 
 SHRINKS = (1, 2, 3)
@@ -25,6 +25,8 @@ MOST_BETWEEN = (0, 30, 80)
 OVERLAP = 0.85
 """A coarser view looks for motion from this share of the finer one's reach."""
 EXPLAINED, CONVINCING = 0.8, 0.8
+SLIGHT_PX = (3.3, 5.5)
+"""Many a sharp photograph has this much motion, so it is undone only in part."""
 SOFT = 0.19
 """Photographs keep about 0.6 of their edges' energy from one octave to the next, and 0.3 after motion."""
 
@@ -33,6 +35,8 @@ class View:
     """A picture reduced by `shrink`, as padded planes, and a belief about each of its tiles."""
 
     belief: Tensor
+    strength: Tensor
+    """How much of each tile's change to keep."""
     share = 1.0
     """Of the result, where finer views have one too."""
 
@@ -89,11 +93,9 @@ class View:
     @property
     def found(self) -> Tensor:
         """Rows × columns × (dx, dy, confidence), in the picture's own pixels."""
-        motions, moving = MOTIONS.to(self.y.device), self.belief.sum(2) > 0
-        found, belief = self.y.new_zeros(*moving.shape, 3), self.belief[moving]
-        best = motions[belief.argmax(1)]
-        confidence = (belief * (motion_distance(best, motions) < 1.5)).sum(1, keepdim=True)
-        found[moving] = torch.cat([self.shrink * best, confidence], 1)
+        moving = self.belief.sum(2) > 0
+        found, (motions, confidence) = self.y.new_zeros(*moving.shape, 3), likeliest(self.belief[moving])
+        found[moving] = torch.cat([self.shrink * motions, confidence[:, None]], 1)
         return found
 
 
@@ -128,6 +130,9 @@ def chosen_views(estimator: Estimator, image: Tensor, hints: Hints) -> list[View
             view.belief *= grown(grown(view.found[..., 2] > CONVINCING))[..., None]
         views.append(view)
     views = [view for view in views if view.belief.any()]
+    for view in views:
+        lengths_px = view.found[..., :2].norm(dim=2) / view.shrink
+        view.strength = ((lengths_px - SLIGHT_PX[0]) / (SLIGHT_PX[1] - SLIGHT_PX[0])).clamp(0, 1)
     if enlarged and len(views) == 2:
         half, third = (view.found[..., 2].max().item() ** 4 for view in views)
         views[1].share = third / (half + third)
@@ -144,6 +149,7 @@ def given_views(image: Tensor, y: Tensor, motion: Motion) -> list[View]:
     view = View(image, y, max(math.ceil(motion.length_px / REACH_PX), 1 + is_enlarged(y)))
     belief = belief_around(y.new_tensor([motion.vector]) / view.shrink)
     view.belief = belief.expand(*tiles_of(view.y).shape[:2], -1)
+    view.strength = torch.ones_like(view.belief[..., 0])
     return [view]
 
 

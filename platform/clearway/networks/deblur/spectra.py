@@ -31,6 +31,13 @@ def motion_distance(a: Tensor, b: Tensor) -> Tensor:
     return torch.minimum(torch.cdist(a, b), torch.cdist(-a, b))
 
 
+def likeliest(belief: Tensor) -> tuple[Tensor, Tensor]:
+    """For N beliefs, the (dx, dy) of each, and the belief in it and in those next to it."""
+    candidates = MOTIONS.to(belief.device)
+    motions = candidates[belief.argmax(1)]
+    return motions, (belief * (motion_distance(motions, candidates) < 1.5)).sum(1)
+
+
 def roughness() -> Tensor:
     """The Laplacian's response over a tile's half spectrum: how much rarer each frequency is in photos."""
     down, across = torch.fft.fftfreq(TILE_PX)[:, None], torch.fft.rfftfreq(TILE_PX)

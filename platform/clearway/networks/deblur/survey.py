@@ -5,6 +5,7 @@ moves are its fainter neighbours and the tiles between looked at too, so a still
 """
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from clearway.networks.deblur.bender import Bender
@@ -16,13 +17,15 @@ from clearway.networks.deblur.lattice import (
     tiles_of,
 )
 from clearway.networks.deblur.poll import Poll, contrast_of
-from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, motion_distance
+from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, likeliest, motion_distance
 
 SHORTEST_PX = 3.5
 """Shorter motion is left alone, since lenses and codecs soften as much."""
 SURE = 0.8
 DETAILED = 0.1
 """The standard deviation of luma that is worth the tiles between."""
+SUPPORT, SUPPORT_SHARE = 3.5, 0.14
+"""In tiles of full confidence, among 5 × 5; or in a picture with fewer, as a share of those it has."""
 VOTE_SHARPNESS = 1.25
 """Averaging votes flattens them, though agreement should add confidence."""
 BEND_VOTERS, BEND_REACH_PX, BEND_SHARPNESS = 32, 160, 1.5
@@ -50,7 +53,19 @@ def survey(poll: Poll, most_between: int, shortest_px: float) -> Tensor:
     )
     pooled = (VOTE_SHARPNESS * (around + votes[voting]) / 2).softmax(1)
     belief[voting] = pooled * ((pooled * moves).sum(1, keepdim=True) > 0.5)
-    return belief
+    motions, confidence = likeliest(belief[voting])
+    support = torch.zeros_like(poll.contrast)
+    support[voting] = confidence**2 * (motions.norm(dim=1) > shortest_px)
+    return belief * borne_out(support, poll.wanted)[..., None]
+
+
+def borne_out(support: Tensor, wanted: Tensor) -> Tensor:
+    """The tiles near a place where several are confident. Alone, one has mostly seen a line or a shadow."""
+    total, possible = F.avg_pool2d(torch.stack([support, wanted.float()])[None], 5, 1, 2, divisor_override=1)[
+        0
+    ]
+    enough = total > (SUPPORT_SHARE * possible).clamp(0.2, SUPPORT)
+    return F.max_pool2d(enough[None].float(), 9, 1, 4)[0] > 0
 
 
 def bends(bender: Bender, y: Tensor, belief: Tensor) -> Tensor:

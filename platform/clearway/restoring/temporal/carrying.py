@@ -36,18 +36,21 @@ class Anchor:
     ) -> "Anchor":
         same = cv2.inRange(cv2.absdiff(pixels, restored.image), (0, 0, 0), (0, 0, 0))
         return cls(
-            shot, restored, cv2.morphologyEx(halved(~same), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)), links
+            shot,
+            restored,
+            cv2.morphologyEx(halved(cv2.bitwise_not(same)), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)),
+            links,
         )
 
 
 def carried(
-    shot: Shot, pixels: np.ndarray, own: Anchor | None, links: list[tuple[Anchor, Link]]
-) -> tuple[Restored, np.ndarray | None]:
+    shot: Shot, pixels: np.ndarray, own: Anchor | None, anchors: list[Anchor]
+) -> tuple[Restored, np.ndarray]:
     """The frame, and the part of its map of movement that no anchor could answer for."""
+    assert shot.moving is not None
     start = own.restored if own else Restored(pixels, None)
     result = Restored(start.image.copy(), start.blur)
-    if shot.moving is None:
-        return result, np.zeros_like(shot.grey) if own else None
+    links = [(anchor, link) for anchor in anchors for link in anchor.links.get(shot, ())]
     missed = np.zeros_like(shot.moving)
     for box in boxes_around(shot.moving, 8):
         whole = doubled(box)

@@ -13,18 +13,10 @@ GAP, NEAR = (cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side
 
 
 def with_movement(window: Window[Shot]) -> Shot:
-    """Marks what differs both from before and from after: not a road just uncovered, nor a clock that ticks.
-
-    Thumbnails are compared, in which noise has averaged out.
-    """
+    """Marks what differs both from before and from after: not a road just uncovered, nor a clock."""
     before, shot, after = window
     changes = [
-        [
-            cv2.absdiff(shot.thumbnail, near.thumbnail) > CHANGED_LEVELS
-            for near in side
-            if near.size == shot.size
-        ]
-        for side in (before, after)
+        [changes_between(shot, near) for near in side if near.size == shot.size] for side in (before, after)
     ]
     if any(changes):
         most = max(np.count_nonzero(change) for side in changes for change in side)
@@ -36,3 +28,8 @@ def with_movement(window: Window[Shot]) -> Shot:
         whole = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, GAP)
         shot.moving = cv2.resize(cv2.blur(whole, (3, 3)), shot.grey.shape[::-1])
     return shot
+
+
+def changes_between(a: Shot, b: Shot) -> np.ndarray:
+    """In their thumbnails, where noise has averaged out."""
+    return cv2.absdiff(a.thumbnail, b.thumbnail) > CHANGED_LEVELS

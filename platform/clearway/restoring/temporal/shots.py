@@ -10,6 +10,11 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
+from clearway.motion import Movement
+from clearway.restoring.restorer import Restored
+
+Restore = Callable[["Shot", np.ndarray, Movement | None], Restored]
+"""Runs the model on a shot's pixels."""
 Item = TypeVar("Item")
 Window = tuple[list[Item], Item, list[Item]]
 """Those before, one item, and those after. Each side has its nearest first."""
@@ -31,6 +36,8 @@ class Shot:
     is_wanted: bool
     moving: np.ndarray | None = None
     """uint8 like `grey`: 255 where something moves. None if there is no frame to compare with."""
+    held: Callable[[np.ndarray], Restored] | None = None
+    """What restores its pixels, if nothing moves."""
 
     @functools.cached_property
     def thumbnail(self) -> np.ndarray:

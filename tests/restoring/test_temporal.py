@@ -1,0 +1,114 @@
+"""A fixed camera: what moves is restored in every frame, and nothing else is touched."""
+
+import cv2
+import numpy as np
+import pytest
+
+import clearway
+from clearway.evaluation.metrics import psnr
+from clearway.motion import GAMMA, arc, path_kernel
+from clearway.restoring.boxes import boxes_around
+from clearway.restoring.temporal import restored_in_sequence
+from clearway.restoring.temporal.shots import Shot, halved, windows
+
+SIZE, SPEED_PX = (512, 224), 20
+
+
+@pytest.fixture(scope="module")
+def pictures(photos):
+    return [cv2.imread(str(file)) for file in sorted(photos.iterdir())]
+
+
+@pytest.fixture(scope="module")
+def street(pictures):
+    road = np.vstack([np.hstack(pictures[start : start + 3]) for start in (0, 3)])[: SIZE[1], : SIZE[0]]
+
+    def frame(index, blur_px=12, growth=0.0, vehicle=7):
+        """The picture, and the middle of the vehicle in it."""
+        zoom, x = (1 + growth) ** index, 130 + SPEED_PX * index
+        placing = np.array([[zoom, 0, x - 96 * zoom], [0, zoom, 130 - 80 * zoom]], float)
+        layer = np.dstack([(pictures[vehicle] / 255) ** GAMMA, np.ones((160, 192))])
+        layer = cv2.filter2D(cv2.warpAffine(layer, placing, SIZE), -1, path_kernel(arc(blur_px, 0))).clip(
+            0, 1
+        )
+        light = layer[..., :3] + (1 - layer[..., 3:]) * (road / 255) ** GAMMA
+        image = (255 * light ** (1 / GAMMA)).round().astype(np.uint8)
+        cv2.putText(
+            image, f"12:00:{index // 5:02}", (8, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 2
+        )
+        return image, np.s_[80:180, x - 60 : x + 60]
+
+    return frame
+
+
+def restored(frames, wanted=lambda index: True):
+    """The wanted frames, and the numbers of those that the model was run on."""
+    restorer, asked = clearway.load(), []
+
+    def restore(shot, pixels, movement):
+        asked.append(shot.frame)
+        return restorer.restore(pixels, movement=movement)
+
+    shots = (
+        Shot(
+            index, frame.shape[1::-1], frame.copy, halved(frame[..., 1]), False, index % 4 == 0, wanted(index)
+        )
+        for index, frame in enumerate(frames)
+    )
+    return [result.image for _, _, result in restored_in_sequence(shots, restore)], sorted(asked)
+
+
+@pytest.mark.parametrize(("growth", "repeats"), [(0, 1), (0.01, 1), (0, 2)])
+def test_every_frame_gains_though_few_are_restored(street, growth, repeats):
+    places = [index // repeats for index in range(9)]
+    frames = [street(place, growth=growth)[0] for place in places]
+    results, asked = restored(frames)
+    assert asked == [0, 4, 8]
+    for place, frame, result in zip(places, frames, results, strict=True):
+        sharp, vehicle = street(place, 0, growth)
+        assert psnr(result[vehicle], sharp[vehicle]) > psnr(frame[vehicle], sharp[vehicle]) + 3
+        np.testing.assert_array_equal(result[:30], frame[:30])  # the clock
+        np.testing.assert_array_equal(result[:, 440:], frame[:, 440:])
+
+
+def test_a_sharp_vehicle_is_left_alone(street):
+    frames = [street(index, blur_px=0)[0] for index in range(6)]
+    np.testing.assert_array_equal(restored(frames)[0], frames)
+
+
+def test_one_vehicle_is_never_painted_over_another(street):
+    vehicles = [7, 7, 8, 8, 7, 7]
+    results, asked = restored([street(index, vehicle=vehicle)[0] for index, vehicle in enumerate(vehicles)])
+    assert {2, 3} <= set(asked)
+    for index, vehicle in enumerate(vehicles):
+        (sharp, middle), blurred = street(index, 0, vehicle=vehicle), street(index, vehicle=vehicle)[0]
+        assert psnr(results[index][middle], sharp[middle]) > psnr(blurred[middle], sharp[middle]) + 2
+
+
+def test_a_part_of_a_video_has_the_pixels_of_the_whole(street):
+    frames = [street(index)[0] for index in range(6)]
+    np.testing.assert_array_equal(restored(frames, lambda index: index == 2)[0], restored(frames)[0][2:3])
+
+
+def test_a_held_picture_is_restored_once(street):
+    (frame, vehicle), sharp = street(3), street(3, 0)[0]
+    results, asked = restored([frame] * 5)
+    assert asked == [0]
+    assert psnr(results[4][vehicle], sharp[vehicle]) > psnr(frame[vehicle], sharp[vehicle]) + 3
+    np.testing.assert_array_equal(results[0], results[4])
+
+
+@pytest.mark.parametrize("count", range(6))
+def test_each_window_has_its_nearest_first(count):
+    expected = [([*range(i)][::-1][:2], i, [*range(i + 1, count)][:2]) for i in range(count)]
+    assert list(windows(range(count), 2)) == expected
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_boxes_cover_each_mark_exactly_once(seed):
+    rng = np.random.default_rng(seed)
+    marked = (rng.random(rng.integers(1, 150, 2)) < 0.004).astype(np.uint8)
+    covered = np.zeros_like(marked)
+    for box in boxes_around(marked, 8):
+        covered[box] += 1
+    assert covered.max() <= 1 and (covered >= marked).all()
