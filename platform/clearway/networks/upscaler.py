@@ -58,7 +58,7 @@ def bicubic_kernels() -> Tensor:
 class UpscalerSettings(Settings):
     kind: Literal["upscaler"]
     width: PositiveInt = 32
-    blocks: PositiveInt = 5
+    blocks: PositiveInt = 6
 
     def build(self) -> Generator:
         return Upscaler(self)

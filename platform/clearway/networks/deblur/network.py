@@ -16,11 +16,12 @@ from clearway.networks.deblur.inverter import Inverter
 from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, Places, extent, tiles_of, trim
 from clearway.networks.deblur.passes import Passes
 from clearway.networks.deblur.refiner import Refiner
-from clearway.networks.deblur.scales import View, cells_of, chosen_views
+from clearway.networks.deblur.scales import chosen_views
 from clearway.networks.deblur.shutter import SPREAD_PX
 from clearway.networks.deblur.spectra import BENDS_RAD, TILE_PX, belief_around
 from clearway.networks.deblur.survey import bends
 from clearway.networks.deblur.transfer import Transfer
+from clearway.networks.deblur.view import View, cells_of
 from clearway.settings import Settings
 
 LEAST_BEND_RAD = 0.15
@@ -88,15 +89,17 @@ class Deblurrer(Generator):
         y = view.y if hints.moving is None else view.with_still_parts_softened(hints.moving)
         c, passes = view.c, Passes(y, view.belief.sum(2) > 0)
         work = list(self.transfers(view, passes.batches, hints))
-        fixes = [self.inverter(tiles_of(y)[at], tiles_of(c, 2)[at], transfer) for at, transfer in work]
-        dy, dc = passes.refined(self.refiner, y, c, *map(passes.blended, zip(*fixes, strict=True)))
+        fixes = (self.inverter(tiles_of(y)[at], tiles_of(c, 2)[at], transfer) for at, transfer in work)
+        dy, dc = passes.refined(self.refiner, y, c, *passes.blended(fixes))
         if hints.thorough:
             draft = y + dy
             seen, restored, known = map(tiles_of, (y, draft, view.known))
-            again = [
-                self.inverter.again(seen[at], restored[at], known[at], transfer) for at, transfer in work
-            ]
-            more = passes.refined(self.polisher, draft, c + dc, torch.cat([passes.blended(again), dy], 1), dc)
+            again = (
+                (self.inverter.again(seen[at], restored[at], known[at], transfer),) for at, transfer in work
+            )
+            more = passes.refined(
+                self.polisher, draft, c + dc, torch.cat([*passes.blended(again), dy], 1), dc
+            )
             dy, dc = dy.add_(more[0]), dc.add_(more[1])
         return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), passes.fade(view.strength)
 

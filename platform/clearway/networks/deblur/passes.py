@@ -1,6 +1,6 @@
 """Runs the inverter and a refiner over those parts of a picture that move."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -24,22 +24,29 @@ class Passes:
         self.batches = list(lattice.batches(moving))
         window = WINDOW.to(y.device)
         self.windows = {1: window, 2: (window[::2, ::2] + window[1::2, 1::2]) / 2}
-        ones = [y.new_ones(()).expand(len(at[0]), 1, TILE_PX, TILE_PX) for at in self.batches]
-        total = self.summed(torch.full_like(y, 1e-6), ones)
+        total = torch.full_like(y, 1e-6)
+        for at in self.batches:
+            self.add(total, at, y.new_ones(()).expand(len(at[0]), 1, TILE_PX, TILE_PX))
         self.shares = {1: total.reciprocal(), 2: 2 / (total[..., ::2, ::2] + total[..., 1::2, 1::2])}
 
-    def summed(self, plane: Tensor, batches: Iterable[Tensor], shrink: int = 1) -> Tensor:
-        sums = lattice.trim(tiles_of(plane, shrink), RIM_PX // shrink)
-        for at, tiles in zip(self.batches, batches, strict=True):
-            for row, column, tile in zip(*places(at), lattice.trim(tiles, RIM_PX // shrink), strict=True):
-                sums[row, column].addcmul_(tile, self.windows[shrink])
-        return plane
+    def add(self, plane: Tensor, at: Places, tiles: Tensor) -> None:
+        shrink = TILE_PX // tiles.shape[2]
+        sums, tiles = (lattice.trim(each, RIM_PX // shrink) for each in (tiles_of(plane, shrink), tiles))
+        for row, column, tile in zip(at[0].tolist(), at[1].tolist(), tiles, strict=True):
+            sums[row, column].addcmul_(tile, self.windows[shrink])
 
-    def blended(self, batches: Sequence[Tensor]) -> Tensor:
-        """One plane from the overlapping tiles of each batch."""
-        channels, shrink = batches[0].shape[1], TILE_PX // batches[0].shape[2]
-        share = self.shares[shrink]
-        return self.summed(share.new_zeros(1, channels, *share.shape[2:]), batches, shrink).mul_(share)
+    def blended(self, results: Iterable[tuple[Tensor, ...]]) -> list[Tensor]:
+        """Given some kinds of overlapping tiles for each batch, a plane of each kind."""
+        planes: list[Tensor] = []
+        for at, kinds in zip(self.batches, results, strict=True):
+            shares = [self.shares[TILE_PX // tiles.shape[2]] for tiles in kinds]
+            planes = planes or [
+                share.new_zeros(1, tiles.shape[1], *share.shape[2:])
+                for share, tiles in zip(shares, kinds, strict=True)
+            ]
+            for plane, tiles in zip(planes, kinds, strict=True):
+                self.add(plane, at, tiles)
+        return [plane.mul_(share) for plane, share in zip(planes, shares, strict=True)]
 
     def refined(
         self, refiner: Refiner, y: Tensor, c: Tensor, y_fix: Tensor, c_fix: Tensor
@@ -64,10 +71,6 @@ class Passes:
 def squares_of(tiles: Tensor) -> Tensor:
     """11 × rows × columns: for each square, the most of the four tiles that answer for it."""
     return F.max_pool2d(F.pad(tiles[None, None].float(), (1, 1, 1, 1)), 2, 1)
-
-
-def places(at: Places) -> list[list[int]]:
-    return [axis.tolist() for axis in at]
 
 
 def area(corners: np.ndarray) -> tuple:

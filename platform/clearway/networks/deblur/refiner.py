@@ -1,4 +1,4 @@
-"""Step three: a small U-Net that keeps the detail the inversion found and drops its ringing."""
+"""A small U-Net that keeps the detail an inversion found and drops its ringing. Each pass has its own."""
 
 from typing import cast
 

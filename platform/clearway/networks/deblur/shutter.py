@@ -19,6 +19,8 @@ STRAYS = 0.2
 """The share of tiles that may show something else, such as the road."""
 CONTRADICTED = 0.3
 """A tile that finds the tracked motion this much less likely than chance is left alone."""
+CONVINCING = 3
+"""The log of how much likelier than a sharp picture the best shutter must be."""
 SPREAD_PX = 0.6
 DETAILED = 0.04
 """The standard deviation of luma that is worth the tiles between."""
@@ -35,15 +37,17 @@ def tracked_belief(poll: Poll, tracks: Tensor, shortest_px: float) -> Tensor:
     longest = min(LONGEST_SHUTTER, REACH_PX / (speeds[poll.seen].norm(dim=1).median().item() + 1e-3))
     shutters = torch.linspace(0, longest, 4 * REACH_PX + 1, device=tracks.device)
     odds = odds_of(poll.votes[poll.seen], shutters[:, None] * speeds[poll.seen][:, None])
-    best = (STRAYS + odds).log().sum(0).argmax()
+    evidence = (STRAYS + odds).log().sum(0)
+    best = evidence.argmax()
+    if evidence[best] < evidence[0] + CONVINCING:
+        return belief
 
     motions, doubted = shutters[best] * speeds, torch.zeros_like(poll.seen)
     doubted[poll.seen] = odds[:, best] < CONTRADICTED
     chosen = poll.sparse & ~doubted | poll.diagonal & poll.clearer_than(DETAILED) & ~grown(doubted)
     length = motions.norm(dim=2)
     chosen &= poll.wanted & (length > shortest_px) & (length < REACH_PX + 1)
-    if odds[:, best].amax() > 10:
-        belief[chosen] = belief_around(motions[chosen], SPREAD_PX)
+    belief[chosen] = belief_around(motions[chosen], SPREAD_PX)
     return belief
 
 

@@ -34,11 +34,12 @@ class Anchor:
     def of(
         cls, shot: Shot, pixels: np.ndarray, restored: Restored, links: dict[Shot, list[Link]]
     ) -> "Anchor":
-        same = cv2.inRange(cv2.absdiff(pixels, restored.image), (0, 0, 0), (0, 0, 0))
+        difference = cv2.absdiff(pixels, restored.image)
+        changed = 255 * np.logical_or.reduce([plane > 0 for plane in cv2.split(difference)]).view(np.uint8)
         return cls(
             shot,
             restored,
-            cv2.morphologyEx(halved(cv2.bitwise_not(same)), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)),
+            cv2.morphologyEx(halved(changed), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)),
             links,
         )
 

@@ -31,5 +31,9 @@ def with_movement(window: Window[Shot]) -> Shot:
 
 
 def changes_between(a: Shot, b: Shot) -> np.ndarray:
-    """In their thumbnails, where noise has averaged out."""
-    return cv2.absdiff(a.thumbnail, b.thumbnail) > CHANGED_LEVELS
+    """In their thumbnails, where noise has averaged out, and allowing for a change of exposure."""
+    gain = np.median((a.thumbnail[::8, ::8] + 8.0) / (b.thumbnail[::8, ::8] + 8.0))
+    return (
+        cv2.absdiff(a.thumbnail, cv2.convertScaleAbs(b.thumbnail, alpha=gain, beta=8 * (gain - 1)))
+        > CHANGED_LEVELS
+    )

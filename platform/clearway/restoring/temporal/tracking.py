@@ -11,6 +11,7 @@ from clearway.restoring.boxes import boxes_around
 from clearway.restoring.temporal.shots import Shot
 
 PIXELS_PER_POINT = 600
+INSET_PX = 8
 FEWEST_POINTS = 5
 MOST_SURFACES = 3
 """In one box: a vehicle's front and its side, or two that overlap."""
@@ -65,11 +66,12 @@ def landmarks(shot: Shot) -> Iterator[np.ndarray]:
     """N × (x, y) corners for each box that moves, away from its outline, where the background shows."""
     if shot.moving is None:
         return
-    inside = cv2.erode(shot.moving, np.ones((17, 17), np.uint8)) // 255
     for rows, columns in boxes_around(shot.moving, 8):
-        grey = shot.grey[rows, columns]
-        most = max(grey.size // PIXELS_PER_POINT, 16)
-        corners = cv2.goodFeaturesToTrack(grey, most, 0.005, 7, mask=inside[rows, columns], blockSize=5)
+        grey, outline = shot.grey[rows, columns], np.pad(shot.moving[rows, columns] // 128, 1)
+        depth = cv2.distanceTransform(outline, cv2.DIST_C, 3)[1:-1, 1:-1]
+        inset_px = min(INSET_PX, depth.max() / 3)
+        most, inside = max(grey.size // PIXELS_PER_POINT, 16), (depth > inset_px).view(np.uint8)
+        corners = cv2.goodFeaturesToTrack(grey, most, 0.005, max(inset_px, 2), mask=inside, blockSize=5)
         if corners is not None:
             yield corners.reshape(-1, 2) + np.array([columns.start, rows.start], np.float32)
 
