@@ -10,6 +10,7 @@ from clearway.networks.deblur.spectra import MOTIONS, REACH_PX, belief_around
 
 LONGEST_SHUTTER = 1.5
 """In frames. More than one, since a recorder may repeat frames."""
+STEPS_PER_PX = 4
 STILL_PRIOR = 0.25
 PRIOR = torch.cat(
     [torch.tensor([STILL_PRIOR]), (1 - STILL_PRIOR) / (torch.pi * REACH_PX * MOTIONS[1:].norm(dim=1))]
@@ -34,15 +35,19 @@ def tracked_belief(poll: Poll, tracks: Tensor, shortest_px: float) -> Tensor:
     places = torch.ones_like(poll.seen).nonzero().flip(1).float()
     nearest = torch.cdist(STEP_PX * (places + 1), tracks[:, :2]).argmin(1)
     speeds = tracks[nearest, 2:].view(*poll.seen.shape, 2)
-    longest = min(LONGEST_SHUTTER, REACH_PX / (speeds[poll.seen].norm(dim=1).median().item() + 1e-3))
-    shutters = torch.linspace(0, longest, 4 * REACH_PX + 1, device=tracks.device)
+    lengths_px = torch.arange(STEPS_PER_PX * REACH_PX + 1, device=tracks.device) / STEPS_PER_PX
+    shutters = lengths_px / (speeds[poll.seen].norm(dim=1).quantile(0.75) + 1e-3)
+    shutters = shutters[shutters <= LONGEST_SHUTTER]
     odds = odds_of(poll.votes[poll.seen], shutters[:, None] * speeds[poll.seen][:, None])
     evidence = (STRAYS + odds).log().sum(0)
     best = evidence.argmax()
     if evidence[best] < evidence[0] + CONVINCING:
         return belief
 
-    motions, doubted = shutters[best] * speeds, torch.zeros_like(poll.seen)
+    # The best lies on a whole pixel, as the votes do. Their centre around it is finer.
+    near = slice(max(int(best) - STEPS_PER_PX * 3 // 2, 0), int(best) + STEPS_PER_PX * 3 // 2 + 1)
+    weights = odds[:, near].sum(0)
+    motions, doubted = (shutters[near] * weights).sum() / weights.sum() * speeds, torch.zeros_like(poll.seen)
     doubted[poll.seen] = odds[:, best] < CONTRADICTED
     chosen = poll.sparse & ~doubted | poll.diagonal & poll.clearer_than(DETAILED) & ~grown(doubted)
     length = motions.norm(dim=2)

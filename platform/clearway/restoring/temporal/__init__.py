@@ -1,4 +1,8 @@
-"""Deblurs a video as a sequence: finds what moves, restores it in some frames, and carries it to the rest."""
+"""Deblurs a video as a sequence.
+
+The model restores what moves in some frames, the anchors. Each anchor is averaged with the others that show
+the same vehicle, and the frames between are painted from the anchors beside them.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -12,42 +16,67 @@ from clearway.restoring.temporal.carrying import Anchor, carried
 from clearway.restoring.temporal.frozen import with_holds
 from clearway.restoring.temporal.movement import AROUND, with_movement
 from clearway.restoring.temporal.shots import Restore, Shot, Window, windows
-from clearway.restoring.temporal.tracking import follow, tracks_of
+from clearway.restoring.temporal.tracking import NEAR, follow, tracks_of
 
-REACH = 16
-"""How many frames each way an anchor is carried."""
+FAR = 32
+"""How many frames apart anchors may be, to be averaged."""
+FAR_PIXELS = 64_000_000
+"""Large frames reach less far, since all that are in reach are held in memory."""
+UNRESTORED_WEIGHT = 0.1
+"""Of a frame's own pixels, against 1 for an anchor that matches them."""
+
+Entry = tuple[Shot, Anchor | None]
 
 
 def restored_in_sequence(
     shots: Iterable[Shot], restore: Restore
 ) -> Iterator[tuple[Shot, np.ndarray, Restored]]:
-    """Each wanted shot, with its pixels before and after."""
+    """Each wanted shot, with its pixels before and after. There must be at least one shot."""
+    shots = iter(shots)
+    first = next(shots)
+    far = min(max(FAR_PIXELS // (4 * first.grey.size), NEAR), FAR)
 
-    def anchored(window: Window[Shot]) -> tuple[Shot, Anchor | None]:
+    def anchored(window: Window[Shot]) -> Entry:
         before, shot, after = window
-        is_needed = shot.is_anchor and any(near.is_wanted for near in (shot, *before, *after))
         # Moving an interlaced picture would mix its fields, so each is restored by itself.
-        if not is_needed or shot.moving is None or shot.held or shot.is_interlaced:
+        if not shot.is_anchor or shot.moving is None or shot.held or shot.is_interlaced:
             return shot, None
-        pixels, links = shot.pixels(), follow(shot, before, after)
+        if not any(other.is_wanted for other in (shot, *before, *after)):
+            return shot, None
+        pixels, links = shot.pixels(), follow(shot, before[:far], after[:far])
         movement = Movement(shot.full_size(shot.moving), tracks_of(links, before, after))
         return shot, Anchor.of(shot, pixels, restore(shot, pixels, movement), links)
 
-    def composed(window: Window[tuple[Shot, Anchor | None]]) -> tuple[Shot, np.ndarray, Restored]:
-        before, (shot, own), after = window
+    def averaged(window: Window[Entry]) -> Entry:
+        shot, own = window[1]
+        others = [other for other in anchors_around(window) if other.restored.blur and other.links.get(shot)]
+        if not own or not others:
+            return shot, own
+        return shot, Anchor.of(shot, shot.pixels(), carried(shot, own.restored, 1, others)[0], own.links)
+
+    def painted(window: Window[Entry]) -> tuple[Shot, np.ndarray, Restored]:
+        shot, own = window[1]
         pixels = shot.pixels()
+        if own:
+            return shot, pixels, own.restored
         if shot.moving is None:
             return shot, pixels, restore(shot, pixels, None)
         if shot.held:
             return shot, pixels, shot.held(pixels)
-        nearest_first = filter(None, itertools.chain(*itertools.zip_longest(before, after)))
-        restored, missed = carried(shot, pixels, own, [anchor for _, anchor in nearest_first if anchor])
-        if missed.any():
-            alone = restore(shot, pixels, Movement(shot.full_size(missed)))
-            np.copyto(restored.image, alone.image, where=alone.image != pixels)
-            restored.blur = restored.blur or alone.blur
+        restored, missed = carried(shot, Restored(pixels, None), UNRESTORED_WEIGHT, anchors_around(window))
+        if missed.any() and (alone := restore(shot, pixels, Movement(shot.full_size(missed)))).blur:
+            restored = Restored(
+                np.where(alone.image == pixels, restored.image, alone.image), restored.blur or alone.blur
+            )
         return shot, pixels, restored
 
-    marked = with_holds(map(with_movement, windows(shots, AROUND)), restore)
-    anchors = overlapped(anchored, windows(marked, REACH))
-    return overlapped(composed, (window for window in windows(anchors, REACH) if window[1][0].is_wanted))
+    marked = with_holds(map(with_movement, windows(itertools.chain([first], shots), AROUND)), restore)
+    entries = overlapped(averaged, windows(overlapped(anchored, windows(marked, far + NEAR)), far))
+    return overlapped(painted, (window for window in windows(entries, NEAR) if window[1][0].is_wanted))
+
+
+def anchors_around(window: Window[Entry]) -> list[Anchor]:
+    """The nearest first."""
+    before, _, after = window
+    entries = filter(None, itertools.chain(*itertools.zip_longest(before, after)))
+    return [anchor for _, anchor in entries if anchor]

@@ -15,10 +15,10 @@ from clearway.restoring.temporal.tracking import Link
 
 MATCH_LEVELS = 6
 """Sources that differ locally by this much count for half, and by twice as much for almost nothing."""
-UNRESTORED_WEIGHT = 0.1
+LEAST_WEIGHT = 0.1
 MARGIN_PX = 40
 """How far past its outermost points a surface may go on, at half size."""
-LEAST_COVERED = 0.4
+LEAST_COVERED = 0.25
 """Of a box's detail. With less, the box is restored in its own frame."""
 
 
@@ -45,11 +45,10 @@ class Anchor:
 
 
 def carried(
-    shot: Shot, pixels: np.ndarray, own: Anchor | None, anchors: list[Anchor]
+    shot: Shot, start: Restored, own_weight: float, anchors: list[Anchor]
 ) -> tuple[Restored, np.ndarray]:
-    """The frame, and the part of its map of movement that no anchor could answer for."""
+    """The mean of `start` and the anchors, and the part of the shot's map of movement that they missed."""
     assert shot.moving is not None
-    start = own.restored if own else Restored(pixels, None)
     result = Restored(start.image.copy(), start.blur)
     links = [(anchor, link) for anchor in anchors for link in anchor.links.get(shot, ())]
     missed = np.zeros_like(shot.moving)
@@ -58,7 +57,7 @@ def carried(
         mean = result.image[whole].astype(np.float32)
         moving = shot.moving[box] / np.float32(255)
         painted, matched = np.zeros_like(moving), np.zeros_like(moving)
-        total = np.full(mean.shape[:2], 1 if own else UNRESTORED_WEIGHT, np.float32)
+        total = np.full(mean.shape[:2], own_weight, np.float32)
         for anchor, link in links:
             if not (area := reached(link, box)):
                 continue
@@ -66,14 +65,14 @@ def carried(
             weight = likeness(anchor.shot, link, shot, area) * moving[within]
             matched[within] += weight
             weight *= warped(anchor.changed, link.matrix, area) / np.float32(255)
-            if weight.max() > UNRESTORED_WEIGHT:
+            if weight.max() > LEAST_WEIGHT:
                 blend(mean[doubled(within)], total[doubled(within)], anchor, link, area, weight)
                 painted[within] += weight
                 result.blur = result.blur or anchor.restored.blur
         detail = np.abs(cv2.Laplacian(shot.grey[box], cv2.CV_32F)) * moving
-        if not own and (detail * matched.clip(0, 1)).sum() < LEAST_COVERED * detail.sum():
+        if (detail * matched.clip(0, 1)).sum() < LEAST_COVERED * detail.sum():
             missed[box] = shot.moving[box]
-        elif painted.any():
+        if painted.any():
             result.image[whole] = np.rint(mean, out=mean)
     return result, missed
 

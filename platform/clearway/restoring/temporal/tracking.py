@@ -10,6 +10,7 @@ import numpy as np
 from clearway.restoring.boxes import boxes_around
 from clearway.restoring.temporal.shots import Shot
 
+NEAR, STRIDE = 5, 4
 PIXELS_PER_POINT = 600
 INSET_PX = 8
 FEWEST_POINTS = 5
@@ -18,7 +19,11 @@ MOST_SURFACES = 3
 TOLERANCE_PX = 0.7
 MOST_ERROR_LEVELS = 8
 SPEED_FRAMES = 2
-SEARCH = {"winSize": (15, 15), "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)}
+SEARCH = {
+    "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+    "winSize": (15, 15),
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02),
+}
 
 
 @dataclass
@@ -35,11 +40,12 @@ def follow(anchor: Shot, *sides: list[Shot]) -> dict[Shot, list[Link]]:
     groups = list(landmarks(anchor))
     for side in sides if groups else ():
         starts, owners = np.concatenate(groups), np.repeat(range(len(groups)), [len(g) for g in groups])
-        last, places = anchor, starts
-        for shot in side:
+        last, places, steps = anchor, starts, 0
+        for distance, shot in visited(side):
             if shot.size != anchor.size or shot.is_interlaced or not len(starts):
                 break
-            places, found = located(anchor, starts, last, places, shot)
+            expected = places + (places - starts) * np.float32((distance - steps) / max(steps, 1))
+            (places, found), steps = located(anchor, starts, last, places, expected, shot), distance
             followed = np.zeros_like(found)
             for owner in np.unique(owners):
                 if surfaces := list(fitted(starts, places, found & (owners == owner))):
@@ -49,6 +55,15 @@ def follow(anchor: Shot, *sides: list[Shot]) -> dict[Shot, list[Link]]:
                     followed |= owners == owner
             last, starts, places, owners = shot, starts[followed], places[followed], owners[followed]
     return links
+
+
+def visited(side: list[Shot]) -> Iterator[tuple[int, Shot]]:
+    """With their distances: every frame that is NEAR, and then anchors that are not too close together."""
+    last = 0
+    for distance, shot in enumerate(side, 1):
+        if distance <= NEAR or (shot.is_anchor and distance - last >= STRIDE):
+            last = distance if shot.is_anchor else last
+            yield distance, shot
 
 
 def tracks_of(links: dict[Shot, list[Link]], before: list[Shot], after: list[Shot]) -> np.ndarray:
@@ -77,14 +92,14 @@ def landmarks(shot: Shot) -> Iterator[np.ndarray]:
 
 
 def located(
-    anchor: Shot, starts: np.ndarray, last: Shot, places: np.ndarray, shot: Shot
+    anchor: Shot, starts: np.ndarray, last: Shot, places: np.ndarray, expected: np.ndarray, shot: Shot
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where the points are in `shot`, and which were found. Matched with the anchor, they do not drift."""
     # With the still background blacked out, the coarse levels of the search follow the vehicle.
     a, b = (cv2.multiply(s.grey, s.moving, scale=1 / 255) for s in (last, shot))  # type: ignore[arg-type]
-    rough = cv2.calcOpticalFlowPyrLK(a, b, places, None, maxLevel=4, **SEARCH)[0]  # type: ignore[call-overload]
+    rough = cv2.calcOpticalFlowPyrLK(a, b, places, expected, maxLevel=4, **SEARCH)[0]  # type: ignore[call-overload]
     exact, status, error = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
-        anchor.grey, shot.grey, starts, rough, maxLevel=1, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, **SEARCH
+        anchor.grey, shot.grey, starts, rough, maxLevel=1, **SEARCH
     )
     return exact, (status.ravel() > 0) & (error.ravel() < MOST_ERROR_LEVELS)
 
