@@ -1,4 +1,5 @@
 import pickle
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -57,6 +58,11 @@ def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(dataset, tmp_p
     ]
 
     def gradients(rank, workers):
+        # In bf16, the halves of a discriminator's gradient cancel to mere rounding.
+        with patch("torch.cpu._is_avx512_bf16_supported", return_value=False):
+            return exact_gradients(rank, workers)
+
+    def exact_gradients(rank, workers):
         found = {}
         for run in runs:
             trainer = Trainer(run, torch.device("cpu"))

@@ -63,6 +63,19 @@ def test_the_best_quality_follows_a_curved_path(deblur, scene, angle_deg, bend_r
     assert psnr(best.image, sharp) > psnr(fast.image, sharp) + 2
 
 
+@pytest.mark.parametrize("size", [(77, 131), (192, 256), (480, 768)])
+def test_the_pixels_do_not_depend_on_the_number_of_cores(deblur, scene, size):
+    image, cores, results = (
+        blurred(scene, Motion(15, 40), 1.2)[: size[0], : size[1]],
+        torch.get_num_threads(),
+        [],
+    )
+    for count in (1, 2, 3, cores):
+        torch.set_num_threads(count)
+        results.append(deblur(image).astype(int))
+    assert np.ptp(results, axis=0).max() <= 1 and (results[0] != image).any()
+
+
 def test_a_sharp_picture_is_left_alone(deblur, scene):
     np.testing.assert_array_equal(deblur(scene), scene)
 

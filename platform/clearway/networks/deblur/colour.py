@@ -24,6 +24,13 @@ def halved(planes: Tensor) -> Tensor:
     return (rows[..., ::2] + rows[..., 1::2]).div_(4)
 
 
+def doubled(planes: Tensor) -> Tensor:
+    # As single planes, since PyTorch rounds three channels differently on one core and on two.
+    return F.interpolate(planes.flatten(0, 1)[:, None], scale_factor=2, mode="bilinear").view(
+        *planes.shape[:2], 2 * planes.shape[2], -1
+    )
+
+
 def chroma(image: Tensor) -> Tensor:
     """Red and blue, less luma, at half size."""
     half = halved(image)
@@ -33,7 +40,7 @@ def chroma(image: Tensor) -> Tensor:
 def rgb_of(luma_plane: Tensor, chroma_planes: Tensor) -> Tensor:
     red, blue = chroma_planes.split(1, 1)
     half = torch.cat([red, -(RED * red + BLUE * blue) / GREEN, blue], 1)
-    return F.interpolate(half, scale_factor=2, mode="bilinear").add_(luma_plane)
+    return doubled(half).add_(luma_plane)
 
 
 def light_of(stored: Tensor, power: float = GAMMA) -> Tensor:

@@ -1,6 +1,6 @@
 """Clearway's own deblurrer: estimate the motion of each tile, invert it, and refine the result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -22,6 +22,7 @@ from clearway.networks.deblur.spectra import BENDS_RAD, TILE_PX, belief_around
 from clearway.networks.deblur.survey import bends
 from clearway.networks.deblur.transfer import Transfer
 from clearway.networks.deblur.view import View, cells_of
+from clearway.networks.deblur.workers import each
 from clearway.settings import Settings
 
 LEAST_BEND_RAD = 0.15
@@ -88,29 +89,29 @@ class Deblurrer(Generator):
         """What to add to the view, in RGB, and where."""
         y = view.y if hints.moving is None else view.with_still_parts_softened(hints.moving)
         c, passes = view.c, Passes(y, view.belief.sum(2) > 0)
-        work = list(self.transfers(view, passes.batches, hints))
-        fixes = (self.inverter(tiles_of(y)[at], tiles_of(c, 2)[at], transfer) for at, transfer in work)
-        dy, dc = passes.refined(self.refiner, y, c, *passes.blended(fixes))
+        seeks_bends = hints.is_single_chance and not hints.motion
+        bend_rad = bends(self.estimator.bender, y, view.belief) if seeks_bends else None
+        transfers = each(lambda at: self.transfer(view.belief, bend_rad, at), passes.batches, y.device)
+        work = list(zip(passes.batches, transfers, strict=True))
+
+        def corrections(step: Callable[..., tuple[Tensor, ...]], *tiles: Tensor) -> list[Tensor]:
+            return passes.blended(each(lambda job: step(*(t[job[0]] for t in tiles), job[1]), work, y.device))
+
+        dy, dc = passes.refined(self.refiner, y, c, *corrections(self.inverter, tiles_of(y), tiles_of(c, 2)))
         if hints.thorough:
             draft = y + dy
-            seen, restored, known = map(tiles_of, (y, draft, view.known))
-            again = (
-                (self.inverter.again(seen[at], restored[at], known[at], transfer),) for at, transfer in work
+            again = corrections(
+                lambda *given: (self.inverter.again(*given),), *map(tiles_of, (y, draft, view.known))
             )
-            more = passes.refined(
-                self.polisher, draft, c + dc, torch.cat([*passes.blended(again), dy], 1), dc
-            )
+            more = passes.refined(self.polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)
             dy, dc = dy.add_(more[0]), dc.add_(more[1])
         return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), passes.fade(view.strength)
 
-    def transfers(self, view: View, batches: list[Places], hints: Hints) -> Iterator[tuple[Places, Transfer]]:
-        seeks_bends = hints.is_single_chance and not hints.motion
-        bend_rad = bends(self.estimator.bender, view.y, view.belief) if seeks_bends else None
-        for at in batches:
-            transfer = self.inverter.transfers(view.belief[at])
-            if bend_rad is not None and bend_rad[at].abs().max() > LEAST_BEND_RAD:
-                transfer = self.inverter.transfers.bent(transfer, view.belief[at], bend_rad[at])
-            yield at, transfer
+    def transfer(self, belief: Tensor, bend_rad: Tensor | None, at: Places) -> Transfer:
+        straight = self.inverter.transfers(belief[at])
+        if bend_rad is None or bend_rad[at].abs().max() < LEAST_BEND_RAD:
+            return straight
+        return self.inverter.transfers.bent(straight, belief[at], bend_rad[at])
 
 
 class DeblurrerSettings(Settings):

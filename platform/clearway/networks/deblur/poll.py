@@ -6,8 +6,9 @@ from torch import Tensor
 
 from clearway.networks.deblur.colour import light_of
 from clearway.networks.deblur.estimator import Estimator, edges_of
-from clearway.networks.deblur.lattice import BORDER_PX, STEP_PX, batches, tiles_of, trim
+from clearway.networks.deblur.lattice import BORDER_PX, STEP_PX, Places, batches, tiles_of, trim
 from clearway.networks.deblur.spectra import MOTIONS, TILE_PX
+from clearway.networks.deblur.workers import each
 
 FAINT = 0.06
 """The standard deviation of luma that is worth a first look."""
@@ -34,8 +35,11 @@ class Poll:
         return self.contrast > min(contrast, self.contrast.max().item() / 2)
 
     def ask(self, chosen: Tensor) -> None:
-        for at in batches(chosen & ~self.seen):
-            self.votes[at] = self.estimator.logits(self.edges[at], self.brightness[at]).float().log_softmax(1)
+        def votes_of(at: Places) -> Tensor:
+            return self.estimator.logits(self.edges[at], self.brightness[at]).float().log_softmax(1)
+
+        if groups := list(batches(chosen & ~self.seen)):
+            self.votes[chosen & ~self.seen] = torch.cat(list(each(votes_of, groups, chosen.device)))
         self.seen |= chosen
 
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from clearway.networks.deblur.colour import doubled
 from clearway.networks.layers import Residual, conv, zeroed
 
 CORRECTIONS = 3
@@ -59,7 +60,7 @@ class Refiner(nn.Module):
         found = self.head(x).to(torch.float32, memory_format=torch.contiguous_format)
         halves = F.pixel_shuffle(found[:, cell**2 :], cell // 2)
         keep, keep_chroma, chroma_rest = halves.split([CORRECTIONS, 1, 2], 1)
-        keep = F.interpolate(keep + self.first_keep, scale_factor=2, mode="bilinear")
+        keep = doubled(keep + self.first_keep)
         rest = F.pixel_shuffle(found[:, : cell**2], cell)
         return (
             (keep * luma_fix).sum(1, keepdim=True).add_(rest, alpha=0.25),

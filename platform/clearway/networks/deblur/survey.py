@@ -18,6 +18,7 @@ from clearway.networks.deblur.lattice import (
 )
 from clearway.networks.deblur.poll import Poll, contrast_of
 from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, likeliest, motion_distance
+from clearway.networks.deblur.workers import each
 
 SHORTEST_PX = 3.5
 """Shorter motion is left alone, since lenses and codecs soften as much."""
@@ -75,7 +76,9 @@ def bends(bender: Bender, y: Tensor, belief: Tensor) -> Tensor:
     merit = (contrast_of(y) * belief.amax(2).sqrt())[moving] + (places % 2 == 0).all(1)
     voters = merit.topk(min(len(merit), BEND_VOTERS, len(merit) // 8 + 8)).indices
     groups = (tuple(places[some].T) for some in voters.split(TILES_AT_ONCE))
-    votes = torch.cat([bender(tiles_of(y)[at], belief[at]).log_softmax(1) for at in groups])
+    votes = torch.cat(
+        list(each(lambda at: bender(tiles_of(y)[at], belief[at]).log_softmax(1), groups, y.device))
+    )
     with torch.autocast(y.device.type, enabled=False):
         distance = torch.cdist(places.float(), places[voters].float()) * STEP_PX
         say = (motion_distance(motions, motions[voters]) < 2.5) / (1 + (distance / BEND_REACH_PX) ** 4)
