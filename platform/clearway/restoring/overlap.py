@@ -15,8 +15,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def overlapped(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, in order, on threads that divide PyTorch's cores among them. It reads few items ahead."""
+def overlapped(function: Callable[[Item], Result], items: Iterable[Item], spacing: int = 1) -> Iterator[Result]:
+    """`map`, in order, on threads that divide PyTorch's cores among them. It reads few items ahead.
+
+    Where only one item in `spacing` takes any time, it reads that much further.
+    """
     cores, items = torch.get_num_threads(), iter(items)
     first = list(itertools.islice(items, min(cores, MOST_AT_ONCE)))
     if len(first) < 2:
@@ -27,7 +30,7 @@ def overlapped(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     try:
         for item in itertools.chain(first, items):
             running.append(pool.submit(function, item))
-            if len(running) > len(first):
+            if len(running) > len(first) * spacing:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
     finally:

@@ -71,7 +71,8 @@ def restored_in_sequence(
         return shot, pixels, restored
 
     marked = with_holds(map(with_movement, windows(itertools.chain([first], shots), AROUND)), restore)
-    entries = overlapped(averaged, windows(overlapped(anchored, windows(marked, far + NEAR)), far))
+    entries = overlapped(anchored, windows(marked, far + NEAR), spacing=NEAR)
+    entries = overlapped(averaged, windows(entries, far), spacing=NEAR)
     return overlapped(painted, (window for window in windows(entries, NEAR) if window[1][0].is_wanted))
 
 
