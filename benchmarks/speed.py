@@ -155,7 +155,6 @@ def video(scratch: Path) -> Iterator[str]:
 
     yield from (line(CLIP) for _ in precisions())
     yield line("footage/highway-720p.mp4")
-    yield line("footage/highway-720p.mp4", "--quality=best")
     yield line("footage/jamcam-1.mp4")
     yield line("footage/jamcam-1.mp4", "--model=upscale")
 

@@ -26,7 +26,7 @@ from clearway.restoring.restorer import Restored, Restorer
 from clearway.restoring.temporal import restored_in_sequence
 from clearway.restoring.temporal.shots import Shot, halved
 
-ANCHOR_EVERY = {"fast": 4, "best": 1}
+ANCHOR_EVERY = {"fast": 6, "best": 1}
 
 Result = tuple[Frame, np.ndarray, Restored]
 """A frame, and its pixels before and after."""
@@ -87,9 +87,12 @@ class Work:
         return frame, before, render(self.restorer, before, self.orientation, self.options, interlaced)
 
     def moving_parts(self, shot: Shot, pixels: np.ndarray, movement: Movement | None) -> Restored:
+        """What serves many frames, an anchor or a held picture, always gets the best quality."""
+        serves_many = not movement or (shot.is_anchor and not shot.is_interlaced)
+        quality = "best" if serves_many else str(self.options.quality)
         if shot.is_interlaced:
-            return restore_fields(self.restorer, pixels, self.orientation, movement=movement)
-        return self.restorer.restore(pixels, movement=movement)
+            return restore_fields(self.restorer, pixels, self.orientation, None, quality, movement)
+        return self.restorer.restore(pixels, None, quality, movement)
 
     def upright_pixels(self, picture: av.VideoFrame) -> np.ndarray:
         return np.ascontiguousarray(upright(self.converter.pixels(picture), self.orientation))
@@ -100,7 +103,7 @@ class Work:
         for frame in frames:
             picture = frame.picture
             assert picture
-            is_anchor = since >= every + (every // 2 if picture.pict_type == PictureType.B else 0)
+            is_anchor = since >= every + (every // 3 if picture.pict_type == PictureType.B else 0)
             since = 1 if is_anchor else since + 1
             grey = np.ascontiguousarray(upright(self.converter.grey(picture), self.orientation))
             pixels = functools.partial(self.upright_pixels, picture)

@@ -76,8 +76,8 @@ def restore_fields(
     restorer: Restorer,
     image: np.ndarray,
     orientation: int,
-    motion: Motion | None = None,
-    quality: str = "best",
+    motion: Motion | None,
+    quality: str,
     movement: Movement | None = None,
 ) -> Restored:
     """Alternate lines were exposed at different times, so each set is a picture of its own."""

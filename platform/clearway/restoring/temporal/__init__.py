@@ -71,8 +71,8 @@ def restored_in_sequence(
         return shot, pixels, restored
 
     marked = with_holds(map(with_movement, windows(itertools.chain([first], shots), AROUND)), restore)
-    entries = overlapped(anchored, windows(marked, far + NEAR), spacing=NEAR)
-    entries = overlapped(averaged, windows(entries, far), spacing=NEAR)
+    entries = overlapped(anchored, windows(marked, far + NEAR), spacing=2 * NEAR)
+    entries = overlapped(averaged, windows(entries, far), spacing=2 * NEAR)
     return overlapped(painted, (window for window in windows(entries, NEAR) if window[1][0].is_wanted))
 
 
