@@ -24,7 +24,7 @@ from clearway.restoring.options import Options
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.stills import restore_image
 
-PICTURES, CLIENTS, LOAD_S = 8, 16, 20
+PICTURES, CLIENTS, LOAD_S = 8, 16, 12
 
 Restore = Callable[[bytes], object]
 

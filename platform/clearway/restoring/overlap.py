@@ -15,7 +15,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def overlapped(function: Callable[[Item], Result], items: Iterable[Item], spacing: int = 1) -> Iterator[Result]:
+def overlapped(
+    function: Callable[[Item], Result], items: Iterable[Item], spacing: int = 1
+) -> Iterator[Result]:
     """`map`, in order, on threads that divide PyTorch's cores among them. It reads few items ahead.
 
     Where only one item in `spacing` takes any time, it reads that much further.
