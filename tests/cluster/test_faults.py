@@ -30,7 +30,7 @@ class Command:
         deadline = time.monotonic() + 240
         while not condition():
             assert self.process.poll() is None and time.monotonic() < deadline, self.log.read_text()
-            time.sleep(0.05)
+            time.sleep(0.3)  # a condition may list a bucket, which keeps the server busy
 
     def finish(self):
         try:
