@@ -206,7 +206,7 @@ def jobs(scratch: Path) -> Iterator[str]:
 def training(scratch: Path) -> Iterator[str]:
     """The refiner of `deblur` once it has started, on the threads that one Ray worker gets here."""
     changes = ["phases.estimate.steps=0", "phases.refine.steps=240", "phases.adversarial.steps=0"]
-    changes += ["checkpoint_every=120"]
+    changes += ["phases.video.steps=0", "checkpoint_every=120"]
     run = Run.plan("deblur", str(data("train/general")), str(scratch), changes=changes)
     connect(None)
     import ray

@@ -55,10 +55,11 @@ def run_without(modules, code):
 def test_training_and_inference_run_without_ray_or_pyav(photos, tmp_path):
     command = [
         "train",
-        "cnn15",
+        "deblur",
         "--small",
         "--workers=0",
-        "--steps=1",
+        "--steps=4",
+        "--set=phases.estimate.batch=2",
         f"--data={photos}",
         f"--out={tmp_path}",
     ]

@@ -20,3 +20,9 @@ def fast_precision(device: torch.device) -> torch.autocast:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def use_threads(count: int) -> None:
+    """For PyTorch's operations on the calling thread, and on threads that start later."""
+    torch.get_num_threads()  # a thread's first operation would otherwise undo the setting
+    torch.set_num_threads(count)

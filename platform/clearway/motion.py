@@ -46,12 +46,15 @@ class Movement:
 
 
 def path_kernel(path: np.ndarray, radius: int | None = None) -> np.ndarray:
-    """The blur of a point that spends equal time at each (x, y) of `path`, centred on its mean."""
-    path = path - path.mean(0)
+    """The blur of a point that spends equal time at each (x, y) of `path`, centred on its mean.
+
+    With a `radius`, it may be a stack of paths.
+    """
+    path = path - path.mean(-2, keepdims=True)
     rx, ry = (radius, radius) if radius else np.abs(path).max(0).astype(int) + 1
-    columns = (1 - np.abs(path[:, :1] - np.arange(-rx, rx + 1))).clip(0)
-    rows = (1 - np.abs(path[:, 1:] - np.arange(-ry, ry + 1))).clip(0)
-    return (rows.T @ columns / len(path)).astype(np.float32)
+    columns = (1 - np.abs(path[..., :1] - np.arange(-rx, rx + 1, dtype=path.dtype))).clip(0)
+    rows = (1 - np.abs(path[..., 1:] - np.arange(-ry, ry + 1, dtype=path.dtype))).clip(0)
+    return (rows.swapaxes(-1, -2) @ columns / path.shape[-2]).astype(np.float32)
 
 
 def arc(dx: float, dy: float, bend_rad: float = 0.0) -> np.ndarray:

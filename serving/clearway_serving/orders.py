@@ -3,9 +3,8 @@
 import io
 import threading
 
-import av
-
 from clearway.errors import ClearwayError
+from clearway.media.video.decoding import decoder_for
 from clearway.media.video.segments import Segment
 from clearway.restoring.footage import restore_segment
 from clearway.restoring.restorer import Restorer
@@ -38,12 +37,7 @@ def fill_order(
 
 def check_decoder(segment: Segment) -> None:
     """A local restore has these settings from FFmpeg itself. Here they are only the sender's word."""
-    track = segment.track
     try:
-        decoder = av.CodecContext.create(track.codec, "r")
-        if not isinstance(decoder, av.VideoCodecContext):
-            raise ValueError("it is not for video")
-        for name, value in track.decoder_settings.items():
-            setattr(decoder, name, value)
+        decoder_for(segment.track)
     except ValueError as error:
-        raise ClearwayError(f"cannot set up the decoder {track.codec} ({error})") from error
+        raise ClearwayError(f"cannot set up the decoder {segment.track.codec} ({error})") from error

@@ -14,6 +14,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from ray import serve
 from torch import Tensor
 
+from clearway.devices import use_threads
 from clearway.errors import ClearwayError, NotFinite
 from clearway.media import images
 from clearway.media.storage import StorageError
@@ -135,11 +136,6 @@ class Replica:
         except Exception as error:
             result = refusal_for(error)
         return Answer(self.model, result, time.perf_counter() - started)
-
-
-def use_threads(count: int) -> None:
-    torch.get_num_threads()  # a thread's first call would otherwise undo the setting
-    torch.set_num_threads(count)
 
 
 def refusal_for(error: Exception) -> Refusal:

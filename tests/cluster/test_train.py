@@ -40,7 +40,7 @@ def on_two_workers(work, folder):
 
 def test_two_workers_give_the_gradients_of_one_on_the_whole_batch(dataset, tmp_path):
     cases = {
-        "deblur": (True, "deblur", ["phases.estimate.steps=0", "phases.refine.steps=0"]),
+        "deblur": (True, "deblur", [f"phases.{name}.steps=0" for name in ("estimate", "refine", "video")]),
         "wgan-deblur": (True, None, ["phases.warmup.steps=0", "crops.size_px=32"]),
     }
     runs = [

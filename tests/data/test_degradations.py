@@ -3,16 +3,21 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from clearway.data import typefaces
 from clearway.data.camera import Camera
 from clearway.data.crops import Crops, Scene
 from clearway.data.degradations import RandomPaths, Reduction, StraightMotion
-from clearway.data.lettering import with_caption
+from clearway.data.lettering import CHARACTERS, with_caption
+from clearway.data.predicted import predicted
+from clearway.errors import ClearwayError
+from clearway.recipes import read_recipe
 from clearway.training.batches import Chunks
 from clearway.training.run import Run
 
 ALL = [
     Camera(),
     Camera(predicted_share=1),
+    Camera(predicted_share=1, merges=True, level_share=0.5, plate_share=0.8, stacked_share=0.5),
     RandomPaths(kind="random-paths"),
     StraightMotion(kind="straight-motion"),
     Reduction(kind="reduction"),
@@ -71,6 +76,32 @@ def test_a_caption_stays_sharp_over_a_moving_scene():
     blurred, sharp = with_caption([cv2.blur(scene, (9, 1)), scene], np.random.default_rng(0))
     ink = sharp > 190
     assert ink.any() and np.abs(blurred[ink] - sharp[ink].astype(int)).mean() < 5
+
+
+@pytest.mark.parametrize("merges", [False, True])
+def test_predicted_frames_keep_their_place_and_colour(merges, photos):
+    rng, scene = np.random.default_rng(0), cv2.GaussianBlur(cv2.imread(str(photos / "00.png")), (0, 0), 2)
+    for _ in range(5):
+        result = predicted(scene / np.float32(255), Camera().sensor(rng, False), merges, rng)
+        error = (result - scene.astype(int))[8:-8, 8:-8]
+        assert np.abs(error.mean((0, 1))).max() < 1 and error.std() < 5
+
+
+@pytest.mark.parametrize("number", range(0, typefaces.COUNT, 40))
+def test_a_typeface_has_a_distinct_glyph_for_each_character(number):
+    glyphs = typefaces.typeface(number)
+    alike = set("O0I1")
+    inks = [glyphs[character] for character in set(CHARACTERS) - alike]
+    assert len({ink.tobytes() for ink in inks}) == 36 - len(alike)
+    assert all(cv2.boundingRect(ink)[3] > 0.75 * typefaces.LINE_PX for ink in inks) and not glyphs[" "].any()
+
+
+def test_a_phase_changes_only_the_settings_that_it_names():
+    recipe = read_recipe("deblur", changes=["degradation.noise_levels=9"])
+    video, refine = (recipe.degradation_in(recipe.phases[name]) for name in ("video", "refine"))
+    assert (video.noise_levels, video.merges, refine.noise_levels, refine.merges) == (9, True, 9, False)
+    with pytest.raises(ClearwayError, match="merge"):
+        read_recipe("deblur", changes=["phases.video.degradation.merge=true"])
 
 
 def test_batches_are_fresh_but_repeatable(dataset, tmp_path):

@@ -59,7 +59,7 @@ def test_a_file_saved_on_windows_extends_a_shipped_recipe(tmp_path):
     [
         ("generator.widht=8", "unknown setting 'widht'; the nearest is 'width'"),
         ("phases.refine.loss.adversarail=1", "the nearest is 'adversarial'"),
-        ("phases.refnie.steps=1", "no phase 'refnie'; the phases are estimate, refine, adversarial"),
+        ("phases.refnie.steps=1", "no phase 'refnie'; the phases are estimate, refine, video, adversarial"),
         ("phases.refine.batch=0", "phases.refine.batch: Input should be greater than 0"),
         ("phases.refine.loss.l2=nan", "finite"),
         ("phases.refine.loss.log_mse=0", "needs a loss on images"),
@@ -74,10 +74,10 @@ def test_a_wrong_setting_is_named(change, message):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.integers(3, 10**6))
+@given(st.integers(4, 10**6))
 def test_steps_keep_every_phase_and_the_proportions(total):
     recipe = read_recipe("deblur")
     for name, phase in lasting(recipe, total).phases.items():
         assert phase.steps >= 1
-        assert phase.steps == pytest.approx(total * recipe.phases[name].steps / recipe.steps, abs=3)
+        assert phase.steps == pytest.approx(total * recipe.phases[name].steps / recipe.steps, abs=4)
     assert lasting(recipe, total).steps == total

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import clearway
 from clearway.media.storage import Location
@@ -233,6 +234,39 @@ def test_tags_that_are_not_utf8(cli, media, tmp_path):
     assert b"Kamera S\xfcd" in (tmp_path / "b.avi").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["jamcam-1.mp4", "jamcam-5.mp4", "jamcam-7.mp4"])
+def test_still_parts_change_no_more_than_in_the_source(name, cli, media, public_data, tmp_path):
+    source = public_data / "footage" / name
+    assert cli("restore", source, tmp_path / name, "--end", "4").status == 0
+    after, before = (
+        np.float32([frame.to_ndarray(format="gray") for frame in media.frames(file)[:100]])
+        for file in (tmp_path / name, source)
+    )
+    after, before = np.abs(np.diff(after, axis=0)), np.abs(np.diff(before, axis=0))
+    still = ndimage.maximum_filter(ndimage.uniform_filter(before, (1, 5, 5)), (1, 15, 15)) <= 3
+    assert after[still].mean() <= before[still].mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("a.mp4", {}),
+        ("a.webm", {"codec": "libvpx-vp9"}),
+        ("deep.mkv", {"pix_fmt": "yuv420p10le"}),
+        ("grey.mkv", {"codec": "ffv1", "pix_fmt": "gray"}),
+        ("odd.mkv", {"codec": "ffv1", "size": (65, 47)}),
+        ("rgb.avi", {"codec": "rawvideo", "pix_fmt": "bgr24"}),
+    ],
+)
+@pytest.mark.usefixtures("idle_model")
+def test_lossy_encoding_stays_close_to_the_source(name, settings, cli, media, tmp_path):
+    file = media.video(tmp_path / "in" / name, 20, **settings)
+    assert cli("restore", file.parent, tmp_path / "out").status == 0
+    layout = "rgb24" if name == "rgb.avi" else "yuv444p"
+    error = media.pixels(tmp_path / "out" / name, layout) - media.pixels(file, layout)
+    assert np.abs(error).mean((1, 2, 3)).max() < 2
+
+
 @pytest.mark.parametrize("name", ["jamcam-1.mp4", "street-1080p-audio.mp4"])
 def test_real_footage_keeps_its_frames_times_and_colours(name, cli, media, public_data, tmp_path):
     source = public_data / "footage" / name
@@ -243,4 +277,4 @@ def test_real_footage_keeps_its_frames_times_and_colours(name, cli, media, publi
     assert [frame.time for frame in after] == pytest.approx([frame.time for frame in before])
     for old, new in zip(before, after, strict=True):
         means = [frame.to_ndarray(format="rgb24").mean((0, 1)) for frame in (old, new)]
-        np.testing.assert_allclose(*means, atol=0.3)
+        np.testing.assert_allclose(*means, atol=0.5)  # a careless conversion is a whole level out

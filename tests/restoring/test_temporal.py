@@ -8,8 +8,12 @@ import clearway
 from clearway.evaluation.metrics import psnr
 from clearway.motion import GAMMA, arc, path_kernel
 from clearway.restoring.boxes import boxes_around
+from clearway.restoring.footage import ANCHOR_EVERY
+from clearway.restoring.restorer import Restored
 from clearway.restoring.temporal import restored_in_sequence
-from clearway.restoring.temporal.shots import Shot, halved, windows
+from clearway.restoring.temporal.anchors import with_roles
+from clearway.restoring.temporal.shots import Shot, windows
+from clearway.restoring.temporal.tracking import NEAR
 
 SIZE, SPEED_PX = (512, 224), 20
 
@@ -50,12 +54,10 @@ def restored(frames, wanted=lambda index: True):
         return restorer.restore(pixels, movement=movement)
 
     shots = (
-        Shot(
-            index, frame.shape[1::-1], frame.copy, halved(frame[..., 1]), False, index % 4 == 0, wanted(index)
-        )
+        Shot(index, frame.copy, cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), is_wanted=wanted(index))
         for index, frame in enumerate(frames)
     )
-    return [result.image for _, _, result in restored_in_sequence(shots, restore)], sorted(asked)
+    return [result.image for _, _, result in restored_in_sequence(shots, restore, 4)], sorted(asked)
 
 
 @pytest.mark.parametrize(("growth", "repeats"), [(0, 1), (0.01, 1), (0, 2)])
@@ -63,12 +65,39 @@ def test_every_frame_gains_though_few_are_restored(street, growth, repeats):
     places = [index // repeats for index in range(9)]
     frames = [street(place, growth=growth)[0] for place in places]
     results, asked = restored(frames)
-    assert set(asked) - {1} == {0, 4, 8}
+    assert set(asked) - {1} == {0, 6}
     for place, frame, result in zip(places, frames, results, strict=True):
         sharp, vehicle = street(place, 0, growth)
         assert psnr(result[vehicle], sharp[vehicle]) > psnr(frame[vehicle], sharp[vehicle]) + 3
         np.testing.assert_array_equal(result[:30], frame[:30])  # the clock
         np.testing.assert_array_equal(result[:, 440:], frame[:, 440:])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_the_model_is_given_a_vehicle_with_less_noise_than_one_frame_has(street, dtype):
+    rng, given, steps = np.random.default_rng(0), {}, np.iinfo(dtype).max // 255
+    noisy = [(street(index)[0][..., 1] + rng.normal(0, 3, SIZE[::-1])).clip(0, 255) for index in range(13)]
+    frames = [frame.round().astype(np.uint8) for frame in noisy]
+
+    def restore(shot, pixels, movement):
+        given[shot.frame] = pixels / steps
+        return Restored(pixels, None)
+
+    shots = (Shot(index, (frame.astype(dtype) * steps).copy, frame) for index, frame in enumerate(frames))
+    results = [result.image // steps for _, _, result in restored_in_sequence(shots, restore, 4)]
+    clean, vehicle = street(6)
+    assert (given[6] - clean[..., 1])[vehicle].std() < 2
+    np.testing.assert_array_equal(results, frames)  # what the model leaves alone is not merged either
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_frame_is_within_tracking_reach_of_an_anchor(seed):
+    rng = np.random.default_rng(seed)
+    worths = rng.choice([2.5, 1, 0.4], rng.integers(1, 90), p=rng.dirichlet([0.3, 1, 1]))
+    shots = (Shot(None, None, None, worth=worth) for worth in worths)
+    anchors = np.flatnonzero([shot.is_anchor for shot in with_roles(shots, ANCHOR_EVERY["fast"])])
+    assert np.abs(np.arange(len(worths))[:, None] - anchors).min(1).max() <= NEAR
+    assert len(anchors) <= len(worths) / ANCHOR_EVERY["fast"] + 2
 
 
 def test_a_sharp_vehicle_is_left_alone(street):

@@ -12,8 +12,9 @@ from clearway.weights import read_model
 TINY = {
     "deblur": [
         "phases.estimate={steps=3, batch=2}",
-        "phases.refine={steps=3, batch=1}",
-        "phases.adversarial={steps=4, batch=1}",
+        "phases.refine={steps=1, batch=1}",
+        "phases.video={steps=3, batch=1}",
+        "phases.adversarial={steps=3, batch=1}",
     ],
     "wgan-deblur": [
         "phases.warmup.steps=3",
@@ -123,7 +124,9 @@ def test_fine_tuning_on_small_real_pairs_leaves_the_estimator_alone(cli, photos,
     assert cli(*command, "--init=deblur").status == 0
     old, new = read_model("deblur"), read_model(str(tmp_path / "run"))
     torch.testing.assert_close(new.generator.estimator.state_dict(), old.generator.estimator.state_dict())
-    assert not torch.equal(new.generator.refiner.head.weight, old.generator.refiner.head.weight)
+    for is_tracked in (False, True):
+        before, after = (model.generator.refiners(is_tracked)[0].head.weight for model in (old, new))
+        assert not torch.equal(before, after)
     assert new.card.init_sha256 == old.sha256
 
 

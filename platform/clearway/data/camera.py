@@ -32,6 +32,10 @@ class Camera(Degradation):
     """Crops stored by VP8's intra coder (WebP), which blurs and deblocks like H.264, in place of JPEG."""
     predicted_share: Share = 0
     """Crops stored by H.264 itself, as predicted frames. They take longer to make, and need PyAV."""
+    merges: bool = False
+    """Whether those are the mean of several frames, as tracking gives them, with the motion always told."""
+    level_share: Share = 0
+    """Motions near the horizontal, as of passing traffic, which mixes each character with the next."""
     glare_share: Share = 0.08
     """Crops whose highlights are brighter than the sensor's white, and so leave bright streaks."""
     still_share: Share = 0.14
@@ -51,6 +55,8 @@ class Camera(Degradation):
     """Scenes with a rendered plate."""
     tight_share: Share = 0.3
     """Of those, the ones cropped to the plate, as a plate reader crops them."""
+    stacked_share: Share = 0
+    """Of those with a plate that are not tight, the ones with three, from which letters are learnt sooner."""
     caption_share: Share = 0.04
     """Crops with a timestamp burnt in, which stays sharp whatever moves behind it."""
     border_share: Share = 0.2
@@ -68,8 +74,10 @@ class Camera(Degradation):
         if rng.random() < self.marked_share:
             sharp, kind = with_markings(sharp, rng), kind * (rng.random() < 0.5)
         elif rng.random() < self.plate_share:
-            sharp, plate = with_plate(sharp, rng)
-            if rng.random() < self.tight_share:
+            is_tight = rng.random() < self.tight_share
+            for below_px in (-32, 32, 0) if not is_tight and rng.random() < self.stacked_share else (0,):
+                sharp, plate = with_plate(sharp, rng, below_px)
+            if is_tight:
                 frame, harsh = plate + rng.uniform(-1, 9, 4) * [-1, -1, 1, 1], rng.random() < 0.8
         if frame is None and rng.random() < self.border_share:
             inset = rng.uniform(0.15, 0.45, 4) * (rng.random(4) < 0.4)
@@ -94,11 +102,12 @@ class Camera(Degradation):
                 bend = rng.uniform(-2, 2) * (rng.random() < self.curved_share)
                 light, motion = self.expose(light, bend, rng, whole=frame is not None and harsh)
             stored = cv2.pow(light.clip(1e-8), 1 / gamma)
-            if not harsh and rng.random() < self.predicted_share:
+            if (self.merges or not harsh) and rng.random() < self.predicted_share:
                 degraded, is_tracked = (
-                    predicted(stored, self.sensor(rng, harsh), rng),
-                    not bend and rng.random() < 0.8,
+                    predicted(stored, self.sensor(rng, harsh), self.merges, rng),
+                    self.merges,
                 )
+                motion = motion * rng.normal(1, 0.02) if is_tracked else motion
             else:
                 degraded = self.sensor(rng, harsh)(stored)
                 if rng.random() < self.caption_share:
@@ -118,8 +127,10 @@ class Camera(Degradation):
         return cv2.filter2D(sharp, -1, path_kernel(arc(*motion))), motion
 
     def velocity(self, rng: np.random.Generator) -> np.ndarray:
-        angle = rng.uniform(0, np.pi)
-        return rng.uniform(*self.length_px) * np.array([np.cos(angle), np.sin(angle)])
+        angle, length_px = rng.uniform(0, np.pi), rng.uniform(*self.length_px)
+        if rng.random() < self.level_share:
+            angle, length_px = rng.normal(0, 0.12), max(length_px, rng.uniform(*self.length_px))
+        return length_px * np.array([np.cos(angle), np.sin(angle)])
 
     def expose(
         self, light: np.ndarray, bend: float, rng: np.random.Generator, whole: bool

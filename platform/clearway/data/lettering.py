@@ -9,6 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from clearway.data import typefaces
+from clearway.data.typefaces import LINE_PX, typeface
+
 FONTS = (
     "DejaVuSans",
     "DejaVuSans-Bold",
@@ -19,9 +22,13 @@ FONTS = (
     "cmb10",
 )
 """Matplotlib carries these, so they are the same on every machine."""
-CHARACTERS = string.ascii_uppercase + 3 * string.digits + "-  "
-LINE_PX = 48
+PRINTED_SHARE = 0.15
+"""Lines in one of FONTS, as on signs. The rest are in a made-up typeface."""
+CHARACTERS = string.ascii_uppercase + 2 * string.digits
 PAINTS = [
+    ((245, 245, 245), (15, 15, 15)),
+    ((215, 220, 225), (25, 25, 30)),
+    ((190, 190, 185), (20, 20, 20)),
     ((235, 235, 235), (20, 20, 20)),
     ((170, 172, 175), (30, 30, 35)),
     ((235, 200, 40), (20, 20, 20)),
@@ -45,34 +52,77 @@ def glyph(font: str, character: str) -> np.ndarray:
     return np.asarray(image)
 
 
-def inscription(rng: np.random.Generator) -> np.ndarray:
-    """Coverage of one or two lines of text, often framed."""
-    font, lines = FONTS[rng.integers(len(FONTS))], 1 + (rng.random() < 0.15)
-    rows = [
-        np.hstack([glyph(font, CHARACTERS[i]) for i in rng.integers(len(CHARACTERS), size=length)])
-        for length in rng.integers(6, 10, lines) // lines + lines - 1
-    ]
-    ink = np.vstack([cv2.resize(row, rows[0].shape[::-1]) for row in rows])
-    if rng.random() < 0.3:
-        ink = cv2.dilate(ink, np.ones((2, 3), np.uint8))
-    above, below, beside = rng.integers((4, 4, 10), (16, 12, 26)).tolist()
-    ink = cv2.copyMakeBorder(ink, above, below, beside, beside, cv2.BORDER_CONSTANT)
-    if rng.random() < 0.6:
-        cv2.rectangle(ink, (3, 2), (ink.shape[1] - 4, len(ink) - 3), (255,), int(rng.integers(1, 4)))
+def line_of(length: int, rng: np.random.Generator) -> np.ndarray:
+    """Coverage of random characters in one typeface, often in groups."""
+    font, made_up = FONTS[rng.integers(len(FONTS))], typeface(int(rng.integers(typefaces.COUNT)))
+    draw = functools.partial(glyph, font) if rng.random() < PRINTED_SHARE else made_up.__getitem__
+    glyphs = [draw(CHARACTERS[i]) for i in rng.integers(len(CHARACTERS), size=length)]
+    for at in rng.choice(length - 1, rng.choice((0, 1, 1, 2)), replace=False):
+        gap = seals(rng) if rng.random() < 0.15 else draw("-  "[rng.integers(3)])
+        glyphs[at] = np.hstack([glyphs[at], gap])
+    return np.hstack(glyphs)
+
+
+def seals(rng: np.random.Generator) -> np.ndarray:
+    """Stickers or a crest between two groups of characters, which must not be made into one."""
+    ink = np.zeros((LINE_PX, rng.integers(16, 32)), np.uint8)
+    for row in ((13, 34), (24,))[rng.integers(2)]:
+        cv2.circle(ink, (ink.shape[1] // 2, row), int(rng.integers(6, 12)), (int(rng.integers(30, 230)),), -1)
     return ink
 
 
-def with_plate(scene: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The scene with a plate near its centre, and the plate's top, left, bottom and right."""
-    ink, across = inscription(rng), rng.uniform(60, 125)
-    size = np.array([across, across / rng.uniform(2.1, 4.6)]).round().astype(int)
-    ink = cv2.resize(ink, size.tolist(), interpolation=cv2.INTER_AREA)
-    paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.uniform(0.3, 1.1) + rng.normal(0, 8, (2, 3))
-    shades = np.linspace(paints[0], paints[1], 256).clip(0, 255).astype(np.uint8)
-    plate = (shades if scene.ndim == 3 else shades[:, 1])[ink.astype(int)]
+def inscription(rng: np.random.Generator) -> np.ndarray:
+    """Coverage of one or two lines of text, often with small print, a band, bolts and a frame."""
+    if rng.random() < 0.08:
+        first, second = (line_of(int(rng.integers(3, 5)), rng) for _ in range(2))
+        ink = np.vstack([first, cv2.resize(second, first.shape[::-1])])
+    else:
+        ink = line_of(int(rng.integers(5, 9)), rng)
+    above, below, beside = rng.integers((3, 3, 3), (12, 10, 20)).tolist()
+    small_px, band_px = (rng.integers((10, 16), (20, 30)) * (rng.random(2) < (0.35, 0.4))).tolist()
+    above += small_px
+    ink = cv2.copyMakeBorder(ink, above, below, beside, beside, cv2.BORDER_CONSTANT)
+    if band_px:
+        band = cv2.resize(rng.integers(100, 256, (5, 3), np.uint8), (band_px, len(ink)))
+        ink = np.hstack([band, ink, band][: 2 + (rng.random() < 0.25)])
+    height, width = ink.shape
+    if small_px:
+        across = int(width * rng.uniform(0.3, 0.7))
+        small = cv2.resize(line_of(10, rng), (across, small_px - 3), interpolation=cv2.INTER_AREA)
+        ink[4 : small_px + 1, (width - across) // 2 :][:, :across] = small
+        ink = np.roll(ink, -small_px * (rng.random() < 0.3), 0)
+    for _ in range(rng.integers(3)):
+        centre = rng.integers(width), rng.choice([7, height // 2, height - 7])
+        cv2.circle(ink, np.array(centre).tolist(), int(rng.integers(2, 5)), (int(rng.integers(256)),), -1)
+    if rng.random() < 0.6:
+        inset = int(rng.integers(4))
+        corner = width - 1 - inset, height - 1 - inset
+        cv2.rectangle(ink, (inset, inset), corner, (int(rng.integers(100, 256)),), int(rng.integers(1, 5)))
+    return ink
 
-    slant = np.eye(2) + rng.normal(0, 0.06, (2, 2)) * [[0, 1.5], [1, 0]]
-    centre = np.divide(scene.shape[1::-1], 2) + rng.uniform(-12, 12, 2)
+
+def painted(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """RGB, lit unevenly, as under the lip of a boot, and as soft as lenses make it."""
+    paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.uniform(0.25, 1.1) + rng.normal(0, 8, (2, 3))
+    paints[1] += rng.uniform(0, 0.35) * (paints[0] - paints[1])
+    shades = np.linspace(paints[0], paints[1], 256, dtype=np.float32)
+    plate = shades[cv2.GaussianBlur(ink, (5, 5), rng.uniform(0.2, 0.8)).astype(int)]
+    light = rng.lognormal(0, rng.uniform(0, 0.15), (3, 4)).astype(np.float32)
+    light[0] *= 1 - 0.6 * rng.random() ** 3
+    return (plate * cv2.resize(light, ink.shape[::-1])[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def with_plate(
+    scene: np.ndarray, rng: np.random.Generator, below_px: float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scene with a plate near its centre or `below_px`, and the plate's top, left, bottom and right."""
+    ink, shrink = inscription(rng), rng.triangular(0.22, 0.4, 0.6)
+    size = (np.multiply(ink.shape[::-1], shrink) * (rng.uniform(0.65, 1.15), 1)).round().astype(int)
+    plate = painted(cv2.resize(ink, size.tolist(), interpolation=cv2.INTER_AREA), rng)
+    plate = plate if scene.ndim == 3 else cv2.cvtColor(plate, cv2.COLOR_RGB2GRAY)
+
+    slant = np.eye(2) + rng.normal(0, rng.uniform(0.01, 0.08), (2, 2)) * [[0, 1.5], [1, 0]]
+    centre = np.divide(scene.shape[1::-1], 2) + rng.uniform((-14, -4), (14, 4)) + (0, below_px)
     placing = np.column_stack([slant, centre - slant @ size / 2])
     height, width = scene.shape[:2]
     scene = cv2.warpAffine(

@@ -1,10 +1,11 @@
 """A training run as one frozen value."""
 
 import itertools
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from clearway.data.contract import Degradation
 from clearway.data.crops import Crops
 from clearway.data.degradations import DegradationSettings
 from clearway.networks import DiscriminatorSettings, GeneratorSettings
@@ -38,6 +39,8 @@ class Loss(Settings):
     motion: NonNegativeFloat = 0
     bend: NonNegativeFloat = 0
     log_mse: NonNegativeFloat = 0
+    log_mse_px: PositiveInt | None = None
+    """Takes it over squares of this side, not whole crops, so that a dim plate counts beside a bright one."""
     draft: NonNegativeFloat = 1
     """Of `log_mse` on the first pass, for a generator that makes two."""
     l2: NonNegativeFloat = 0
@@ -59,7 +62,9 @@ class Phase(Settings):
     steps: NonNegativeInt
     batch: PositiveInt
     """Over all workers together."""
-    trains: Literal["generator", "estimator"] = "generator"
+    trains: Literal["generator", "estimator", "video"] = "generator"
+    degradation: dict[str, Any] | None = None
+    """Settings in place of the recipe's. If they name another kind, they are not used."""
     optimiser: Optimiser = Optimiser()
     loss: Loss
 
@@ -69,7 +74,7 @@ class Phase(Settings):
         on_images = loss.log_mse or loss.l2 or loss.vgg or loss.edge or loss.adversarial
         if self.trains == "estimator" and (on_images or not loss.motion):
             raise ValueError("an estimator is trained on the 'motion' loss, and on none of images")
-        if self.trains == "generator" and (loss.motion or loss.bend or not on_images):
+        if self.trains != "estimator" and (loss.motion or loss.bend or not on_images):
             raise ValueError("a generator needs a loss on images, and cannot take 'motion' or 'bend'")
         return self
 
@@ -102,7 +107,16 @@ class Recipe(Settings):
         for name, phase in self.phases.items():
             if phase.loss.adversarial and not self.adversary:
                 raise ValueError(f"phase '{name}' has an adversarial weight, but there is no [adversary]")
+            self.degradation_in(phase)
         return self
+
+    def degradation_in(self, phase: Phase) -> Degradation:
+        own, changes = self.degradation, phase.degradation or {}
+        return (
+            own.model_validate(own.model_dump() | changes)
+            if changes.get("kind", own.kind) == own.kind
+            else own
+        )
 
     @property
     def steps(self) -> int:

@@ -21,12 +21,13 @@ from clearway.motion import Movement
 from clearway.restoring.options import Options
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.records import notice
-from clearway.restoring.rendering import presented, render, restore_fields
+from clearway.restoring.rendering import presented, render, restore_scanned
 from clearway.restoring.restorer import Restored, Restorer
 from clearway.restoring.temporal import restored_in_sequence
-from clearway.restoring.temporal.shots import Shot, halved
+from clearway.restoring.temporal.shots import Shot
 
-ANCHOR_EVERY = {"fast": 6, "best": 1}
+ANCHOR_EVERY = {"fast": 10, "best": 1}
+WORTH: dict[int, float] = {PictureType.I: 2.5, PictureType.B: 0.4}
 
 Result = tuple[Frame, np.ndarray, Restored]
 """A frame, and its pixels before and after."""
@@ -58,7 +59,6 @@ def restore_segment(
             else:
                 encoder.add(entry, frame, work.converter.repainted(frame.picture, before, restored.image))
             yield frame.number
-    encoder.flush()
     part.end()
 
 
@@ -77,7 +77,8 @@ class Work:
         if self.options.motion or not self.restorer.generator.finds_motion:
             yield from overlapped(self.alone, filter(self.is_wanted, frames))
             return
-        for shot, before, restored in restored_in_sequence(self.shots(frames), self.moving_parts):
+        shots, every = map(self.shot_of, frames), ANCHOR_EVERY[str(self.options.quality)]
+        for shot, before, restored in restored_in_sequence(shots, self.moving_parts, every):
             after = as_stored(presented(before, restored.image, self.options), self.orientation)
             yield shot.frame, as_stored(before, self.orientation), replace(restored, image=after)
 
@@ -90,24 +91,21 @@ class Work:
         """What serves many frames, an anchor or a held picture, always gets the best quality."""
         serves_many = not movement or (shot.is_anchor and not shot.is_interlaced)
         quality = "best" if serves_many else str(self.options.quality)
-        if shot.is_interlaced:
-            return restore_fields(self.restorer, pixels, self.orientation, None, quality, movement)
-        return self.restorer.restore(pixels, None, quality, movement)
+        return restore_scanned(
+            self.restorer, pixels, self.orientation, shot.is_interlaced, None, quality, movement
+        )
 
     def upright_pixels(self, picture: av.VideoFrame) -> np.ndarray:
         return np.ascontiguousarray(upright(self.converter.pixels(picture), self.orientation))
 
-    def shots(self, frames: Iterable[Frame]) -> Iterator[Shot]:
-        """An anchor comes up to two frames late to avoid being a B-frame, which is coded coarsely."""
-        every = since = ANCHOR_EVERY[str(self.options.quality)]
-        for frame in frames:
-            picture = frame.picture
-            assert picture
-            is_anchor = since >= every + (every // 3 if picture.pict_type == PictureType.B else 0)
-            since = 1 if is_anchor else since + 1
-            grey = np.ascontiguousarray(upright(self.converter.grey(picture), self.orientation))
-            pixels = functools.partial(self.upright_pixels, picture)
-            wanted = self.is_wanted(frame)
-            yield Shot(
-                frame, grey.shape[::-1], pixels, halved(grey), picture.interlaced_frame, is_anchor, wanted
-            )
+    def shot_of(self, frame: Frame) -> Shot:
+        picture = frame.picture
+        assert picture
+        return Shot(
+            frame,
+            pixels=functools.partial(self.upright_pixels, picture),
+            luma=np.ascontiguousarray(upright(self.converter.grey(picture), self.orientation)),
+            is_interlaced=picture.interlaced_frame,
+            worth=WORTH.get(picture.pict_type, 1),
+            is_wanted=self.is_wanted(frame),
+        )

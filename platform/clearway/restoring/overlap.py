@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import torch
 
+from clearway.devices import use_threads
+
 MOST_AT_ONCE = 4
 """Each holds a picture's working memory."""
 
@@ -28,7 +30,7 @@ def overlapped(
         yield from map(function, itertools.chain(first, items))
         return
     running: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(len(first), initializer=torch.set_num_threads, initargs=(cores // len(first),))
+    pool = ThreadPoolExecutor(len(first), initializer=use_threads, initargs=(cores // len(first),))
     try:
         for item in itertools.chain(first, items):
             running.append(pool.submit(function, item))

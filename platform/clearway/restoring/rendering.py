@@ -34,10 +34,7 @@ def render(
     read = tuple(slice(max(s.start // multiple * multiple - context, 0), s.stop + context) for s in wanted)
     check_size(math.prod(image[read].shape[:2]) * scale**2)
     quality = options.quality or "best"
-    if interlaced:
-        restored = restore_fields(restorer, image[read], orientation, options.motion, quality)
-    else:
-        restored = restorer.restore(image[read], options.motion, quality)
+    restored = restore_scanned(restorer, image[read], orientation, interlaced, options.motion, quality)
     kept = (
         slice((w.start - r.start) * scale, (w.stop - r.start) * scale)
         for w, r in zip(wanted, read, strict=True)
@@ -72,17 +69,18 @@ def enlarged(image: np.ndarray, scale: int) -> np.ndarray:
     return image if scale == 1 else image.repeat(scale, 0).repeat(scale, 1)
 
 
-def restore_fields(
+def restore_scanned(
     restorer: Restorer,
     image: np.ndarray,
     orientation: int,
+    interlaced: bool,
     motion: Motion | None,
     quality: str,
     movement: Movement | None = None,
 ) -> Restored:
-    """Alternate lines were exposed at different times, so each set is a picture of its own."""
+    """Interlaced lines were exposed at two times, so each set of them is a picture of its own."""
     axis = int(TURNS[orientation][0])  # the image is upright, so its lines may be columns
-    if image.shape[axis] < 2:
+    if not interlaced or image.shape[axis] < 2:
         return restorer.restore(image, motion, quality, movement)
     halved = motion and stretched(motion, axis, 0.5)
     fields = [

@@ -62,7 +62,8 @@ class Chunks:
         grey = phase.trains == "estimator"  # it looks at luma alone
         scenes = [Scene.of(example, grey) for shard in chosen for example in self.dataset.read(shards[shard])]
         count = min(self.steps_each, phase.steps - start) * self.rows_per_step
-        rows = [self.row(recipe.crops.draw(scenes, recipe.degradation, rng), grey) for _ in range(count)]
+        degradation = recipe.degradation_in(phase)
+        rows = [self.row(recipe.crops.draw(scenes, degradation, rng), grey) for _ in range(count)]
         columns = {column: np.stack([row[column] for row in rows]) for column in rows[0]}
         columns["chance"] = rng.random(count, np.float32)
         done = max(self.first_step - start, 0) * self.rows_per_step

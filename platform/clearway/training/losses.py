@@ -27,9 +27,10 @@ def bend(logits: Tensor, motion_logits: Tensor, motions: Tensor, bends_rad: Tens
     return (F.cross_entropy(logits, wanted, reduction="none") * counts).mean()
 
 
-def log_mse(fake: Tensor, real: Tensor) -> Tensor:
+def log_mse(fake: Tensor, real: Tensor, square_px: int | None = None) -> Tensor:
     """E[log(MSE + ε)]: mean PSNR in other units, so that an easy crop counts as much as a hard one."""
-    return (((fake - real) ** 2).mean((1, 2, 3)) + 1e-4).log().mean()
+    errors = ((fake - real) ** 2).mean(1, keepdim=True)
+    return (F.avg_pool2d(errors, square_px or errors.shape[2:], ceil_mode=True) + 1e-4).log().mean()
 
 
 def multi_scale_l2(fakes: Sequence[Tensor], real: Tensor, k: Sequence[float]) -> Tensor:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,7 @@ from clearway.errors import ClearwayError
 from clearway.media.storage import Location
 from clearway.networks.contract import Generator
 from clearway.progress import say
-from clearway.recipes import lasting, read_recipe, with_steps
+from clearway.recipes import lasting, read_recipe, with_steps, with_values
 from clearway.recipes.recipe import Recipe
 from clearway.weights import RUN_MODEL, read_model
 
@@ -55,6 +56,8 @@ class Run:
             dataset = prepared(source, folder / "data")
         if dataset.manifest.pair_scale:
             recipe = without_estimator(recipe, fine_tuning=bool(start))
+        elif not find_spec("av"):
+            recipe = without_h264(recipe)
         if not recipe.steps:
             raise ClearwayError("The recipe has no steps to take")
         recipe = recipe if steps is None else lasting(recipe, steps)
@@ -84,7 +87,9 @@ class Run:
             origin = "the data's pairs are" if pair_scale else "the degradation is"
             raise ClearwayError(f"The generator scales by {generator.scale}, but {origin} at ×{scale}")
         for name, phase in recipe.phases.items():
-            if phase.steps and phase.trains == "estimator" and not recipe.degradation.labels_motion:
+            if not phase.steps:
+                continue
+            if phase.trains == "estimator" and not recipe.degradation.labels_motion:
                 raise ClearwayError(
                     f"Phase '{name}' needs motion labels, which this degradation does not give"
                 )
@@ -123,3 +128,13 @@ def without_estimator(recipe: Recipe, fine_tuning: bool) -> Recipe:
     return with_steps(
         recipe, {name: phase.steps * (name not in skipped) for name, phase in recipe.phases.items()}
     )
+
+
+def without_h264(recipe: Recipe) -> Recipe:
+    """For a machine with no PyAV. The model's card then shows what it was really trained on."""
+    changes = {}
+    for name, phase in recipe.phases.items():
+        if phase.steps and getattr(recipe.degradation_in(phase), "predicted_share", 0):
+            say(f"PyAV is not installed, so phase '{name}' has JPEG and WebP in place of H.264")
+            changes[f"phases.{name}.degradation.predicted_share"] = 0
+    return with_values(recipe, changes)

@@ -25,7 +25,7 @@ class Step:
         self.phase, self.weights = phase, phase.loss
         self.device = next(generator.parameters()).device
         self.generator = Learner(generator.train().part(phase.trains), phase.optimiser)
-        self.takes_tracks = generator.finds_motion and phase.trains == "generator"
+        self.takes_tracks = generator.finds_motion and phase.trains != "estimator"
         self.learners = {"generator": self.generator}
         if phase.loss.vgg:
             self.vgg = recipe.vgg.build().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -54,7 +54,8 @@ class Step:
                 reported = self.update_discriminator(fakes[-1].detach(), real, mix, step, share)
             terms = self.generator_terms(fakes, real)
             if prediction.draft is not None:
-                terms["draft"] = losses.log_mse(aligned([prediction.draft], batch)[0][0], real)
+                draft = aligned([prediction.draft], batch)[0][0]
+                terms["draft"] = losses.log_mse(draft, real, self.weights.log_mse_px)
         total = torch.stack([getattr(self.weights, name) * term for name, term in terms.items()]).sum()
         self.generator.descend(share * total, step, self.phase.steps)
         return {name: term.detach() for name, term in (terms | reported).items()}
@@ -79,7 +80,7 @@ class Step:
     def generator_terms(self, fakes: list[Tensor], real: Tensor) -> Terms:
         w, fake, terms = self.weights, fakes[-1], {}
         if w.log_mse:
-            terms["log_mse"] = losses.log_mse(fake, real)
+            terms["log_mse"] = losses.log_mse(fake, real, w.log_mse_px)
         if w.l2:
             terms["l2"] = losses.multi_scale_l2(fakes, real, (w.l2_coarse, w.l2_middle, w.l2_fine))
         if w.vgg:

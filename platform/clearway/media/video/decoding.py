@@ -8,7 +8,7 @@ from fractions import Fraction
 import av
 from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
-from clearway.media.video.segments import Coded, Segment
+from clearway.media.video.segments import Coded, Segment, Track
 from clearway.media.video.source import MAX_FRAME_PIXELS, fraction
 
 
@@ -24,15 +24,20 @@ class Frame:
     pixel_aspect: Fraction = Fraction(0)
 
 
-def decode(segment: Segment) -> Iterator[Frame]:
-    """The frames in the order shown, and then those that could not be decoded."""
-    track = segment.track
+def decoder_for(track: Track) -> av.VideoCodecContext:
     decoder = av.CodecContext.create(track.codec, "r")
-    assert isinstance(decoder, av.VideoCodecContext)
+    if not isinstance(decoder, av.VideoCodecContext):
+        raise ValueError("it is not for video")
     for name, value in track.decoder_settings.items():
         setattr(decoder, name, value)
     decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
     decoder.thread_count = 1  # with more, an error surfaces some packets after its cause
+    return decoder
+
+
+def decode(segment: Segment) -> Iterator[Frame]:
+    """The frames in the order shown, and then those that could not be decoded."""
+    track, decoder = segment.track, decoder_for(segment.track)
     first_size = decoder.width, decoder.height
 
     waiting = {at: packet for at, packet in enumerate(segment.packets) if packet.is_shown}

@@ -1,6 +1,5 @@
 """Encodes restored pictures so that separately made segments join into one stream."""
 
-from collections import deque
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from typing import cast
@@ -14,11 +13,12 @@ from clearway.media.video.colour import BT601, is_grey, is_rgb
 from clearway.media.video.decoding import Frame
 from clearway.media.video.parts import Entry, PartWriter
 from clearway.media.video.segments import COLOUR_TAGS
+from clearway.media.video.steadying import Steadier
 
 H264_QP = 14
 VP9_QUANTISER = 6
 THREADS = 2
-"""The encoder works beside the model. The count is fixed because it changes the encoder's choices."""
+"""The count is fixed because it changes the encoder's choices."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Look:
         encoder.width, encoder.height, encoder.pix_fmt = self.width, self.height, self.layout
         encoder.framerate, encoder.time_base = rate, 1 / rate
         encoder.sample_aspect_ratio = Fraction(self.pixel_aspect)
-        encoder.thread_count, encoder.thread_type = THREADS, "FRAME"
+        encoder.thread_count, encoder.thread_type = THREADS, "SLICE"
         # Without B-frames, packets come in the order shown, and segments need only be laid end to end.
         encoder.max_b_frames = 0
         for tag in COLOUR_TAGS:
@@ -80,7 +80,8 @@ class Look:
             encoder.options = {"crf": str(encoder.qmax), "lossless": str(int(self.lossless)), **speed}
         else:
             qp = 0 if self.lossless else H264_QP + 12 * self.layout.endswith("10le")
-            encoder.options = {"qp": str(qp), "preset": "veryfast", "x264-params": "stitchable=1:psy=0"}
+            speed = {"preset": "veryfast", "tune": "zerolatency"}
+            encoder.options = {"qp": str(qp), "x264-params": "stitchable=1:psy=0", **speed}
             encoder.flags |= Flags.interlaced_dct | Flags.interlaced_me if self.interlaced else 0
 
 
@@ -90,26 +91,19 @@ class Encoder:
     def __init__(self, part: PartWriter, codec: str, lossless: bool, rate: Fraction) -> None:
         self.part, self.codec, self.lossless, self.rate = part, codec, lossless, rate
         self.look: Look | None = None
-        self.context: av.VideoCodecContext | None = None
-        self.waiting: deque[Entry] = deque()
 
     def add(self, entry: Entry, frame: Frame, coded: av.VideoFrame) -> None:
         look = Look.of(frame, coded, self.codec, self.lossless)
-        if look != self.look or not self.context:
-            self.flush()
+        if look != self.look:
             self.look, entry.look = look, asdict(look)
             self.context = cast(av.VideoCodecContext, av.CodecContext.create(look.encoder_name, "w"))
             look.configure(self.context, self.rate)
+            self.steadier = None if self.lossless or is_rgb(coded) else Steadier(self.codec)
+        if self.steadier:
+            self.steadier.steady(coded)
         coded.pts, coded.time_base = self.context.frame_num, self.context.time_base
         coded.pict_type = PictureType.NONE  # or the encoder would copy the source's frame types
-        self.waiting.append(entry)
-        self.write(self.context.encode(coded))
-
-    def flush(self) -> None:
-        if self.context:
-            self.write(self.context.encode(None))
-        self.context = None
-
-    def write(self, packets: list[av.Packet]) -> None:
-        for packet in packets:
-            self.part.add(replace(self.waiting.popleft(), data=bytes(packet), is_key=packet.is_keyframe))
+        (packet,) = self.context.encode(coded)  # neither encoder is allowed to look ahead
+        if self.steadier:
+            self.steadier.watch(packet)
+        self.part.add(replace(entry, data=bytes(packet), is_key=packet.is_keyframe))

@@ -59,7 +59,7 @@ class Inverter(nn.Module):
         penalty = noise * self.roughness
         return transfer.wiener(penalty).mul_(1 + penalty).sub_(1)
 
-    def again(self, luma: Tensor, restored: Tensor, known: Tensor, transfer: Transfer) -> Tensor:
+    def again(self, luma: Tensor, restored: Tensor, known: Tensor, transfer: Transfer) -> tuple[Tensor]:
         """What to add to restored luma so that, blurred again, it matches what the camera saw.
 
         Each tile is blurred in light and in stored values, and keeps whichever matches better.
@@ -72,7 +72,7 @@ class Inverter(nn.Module):
         misfit = misfits[:, 1:].lerp(misfits[:, :1], in_light).mul_(one.lerp(slope_at(luma), in_light))
         gains = transfer.wiener(luma.new_tensor(MISFIT_NOISE).view(-1, 1, 1))
         corrections = filtered(torch.fft.rfft2(misfit), gains)
-        return corrections.div_(one.lerp(slope_at(luma.lerp(restored, 0.5)), in_light)).clamp_(-1, 1)
+        return (corrections.div_(one.lerp(slope_at(luma.lerp(restored, 0.5)), in_light)).clamp_(-1, 1),)
 
     def trials(self, luma: Tensor, belief: Tensor, bend_rad: float) -> Tensor:
         """Each tile, less its rim, inverted as if its path were straight, and bent each way."""

@@ -1,7 +1,7 @@
 """Clearway's own deblurrer: estimate the motion of each tile, invert it, and refine the result."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from pydantic import PositiveInt
@@ -42,33 +42,56 @@ class Deblurrer(Generator):
         self.estimator = Estimator(settings.estimator_width, settings.estimator_depth, Bender(self.inverter))
         self.refiner = Refiner(settings.width, settings.depth, 4, first_keep=0.25)
         self.polisher = Refiner(settings.polisher_width, settings.polisher_depth, 2, first_keep=0)
+        self.video = nn.ModuleList()
+        """Wider refiners for tracked vehicles, whose merged frames repay more work, and serve many."""
+        if video := settings.video:
+            self.video.append(Refiner(video.width, settings.depth, 4, first_keep=0.25))
+            self.video.append(Refiner(video.polisher_width, settings.polisher_depth, 2, first_keep=0))
+        self.trains_video = False
+
+    def refiners(self, is_tracked: bool) -> tuple[Refiner, Refiner]:
+        """For the first pass and for the second."""
+        if is_tracked and self.video:
+            return cast(tuple[Refiner, Refiner], tuple(self.video))
+        return self.refiner, self.polisher
 
     def forward(self, tiles: Tensor, tracked: Tensor | None = None) -> Prediction:
         """Restores each TILE_PX crop, less its rim. A `tracked` (dx, dy) other than zero is its motion."""
         y, c, known = luma(tiles), chroma(tiles), extent(tiles)
+        refiner, polisher = self.refiners(self.trains_video)
         with torch.no_grad():
-            found = self.estimator(tiles)
-            belief, transfers = found.motion_logits.softmax(1), self.inverter.transfers
-            bend_rad = found.bend_logits.softmax(1).mul(BENDS_RAD.to(y.device)).sum(1)
-            if tracked is not None:
-                is_told = tracked.any(1)
-                belief[is_told], bend_rad[is_told] = belief_around(tracked[is_told], SPREAD_PX), 0
-            transfer = transfers.bent(transfers(belief), belief, bend_rad)
+            transfer = self.transfer_of_crops(
+                tiles, tiles.new_zeros(len(tiles), 2) if tracked is None else tracked
+            )
             y_fix, c_fix = self.inverter(y, c, transfer)
         inner_y, inner_c = trim(y, RIM_PX), trim(c, RIM_PX // 2)
-        dy, dc = self.refiner(inner_y, inner_c, trim(y_fix, RIM_PX), trim(c_fix, RIM_PX // 2))
+        dy, dc = refiner(inner_y, inner_c, trim(y_fix, RIM_PX), trim(c_fix, RIM_PX // 2))
         draft = trim(tiles, RIM_PX) + rgb_of(dy, dc)
         dy, dc = dy.detach(), dc.detach()
         with torch.no_grad():
             # In a picture, the neighbouring tiles restore the rim. Here the mildest inversion stands in.
             restored = y + y_fix[:, :1] * known
             trim(restored, RIM_PX).copy_(inner_y + dy)
-            again = trim(self.inverter.again(y, restored, known, transfer), RIM_PX)
-        more = self.polisher(inner_y + dy, inner_c + dc, torch.cat([again, dy], 1), dc)
+            again = trim(self.inverter.again(y, restored, known, transfer)[0], RIM_PX)
+        more = polisher(inner_y + dy, inner_c + dc, torch.cat([again, dy], 1), dc)
         return Prediction([draft.detach() + rgb_of(*more)], draft)
 
+    def transfer_of_crops(self, tiles: Tensor, tracked: Tensor) -> Transfer:
+        belief, untold = belief_around(tracked, SPREAD_PX).float(), ~tracked.any(1)
+        if not untold.any():
+            return self.inverter.transfers(belief)
+        found, bend_rad = self.estimator(tiles[untold]), belief.new_zeros(len(belief))
+        belief[untold] = found.motion_logits.float().softmax(1)
+        bend_rad[untold] = found.bend_logits.softmax(1).mul(BENDS_RAD.to(tiles.device)).sum(1)
+        return self.inverter.transfers.bent(self.inverter.transfers(belief), belief, bend_rad)
+
     def part(self, name: str) -> nn.Module:
+        if name == "video" and not self.video:
+            raise ClearwayError("This generator has no video refiners; give that phase no steps")
+        self.trains_video = name == "video"
+        self.requires_grad_(name == "generator")
         self.estimator.requires_grad_(name == "estimator")
+        self.video.requires_grad_(self.trains_video)
         return self.estimator if name == "estimator" else self
 
     def check_crop(self, size_px: int) -> None:
@@ -97,13 +120,12 @@ class Deblurrer(Generator):
         def corrections(step: Callable[..., tuple[Tensor, ...]], *tiles: Tensor) -> list[Tensor]:
             return passes.blended(each(lambda job: step(*(t[job[0]] for t in tiles), job[1]), work, y.device))
 
-        dy, dc = passes.refined(self.refiner, y, c, *corrections(self.inverter, tiles_of(y), tiles_of(c, 2)))
+        refiner, polisher = self.refiners(hints.tracks is not None)
+        dy, dc = passes.refined(refiner, y, c, *corrections(self.inverter, tiles_of(y), tiles_of(c, 2)))
         if hints.thorough:
             draft = y + dy
-            again = corrections(
-                lambda *given: (self.inverter.again(*given),), *map(tiles_of, (y, draft, view.known))
-            )
-            more = passes.refined(self.polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)
+            again = corrections(self.inverter.again, *map(tiles_of, (y, draft, view.known)))
+            more = passes.refined(polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)
             dy, dc = dy.add_(more[0]), dc.add_(more[1])
         return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), passes.fade(view.strength)
 
@@ -114,6 +136,11 @@ class Deblurrer(Generator):
         return self.inverter.transfers.bent(straight, belief[at], bend_rad[at])
 
 
+class VideoSettings(Settings):
+    width: PositiveInt = 48
+    polisher_width: PositiveInt = 24
+
+
 class DeblurrerSettings(Settings):
     kind: Literal["estimate-invert-refine"]
     width: PositiveInt = 32
@@ -122,6 +149,8 @@ class DeblurrerSettings(Settings):
     polisher_depth: PositiveInt = 2
     estimator_width: PositiveInt = 64
     estimator_depth: PositiveInt = 3
+    video: VideoSettings | None = None
+    """Without, video shares the refiners of stills."""
 
     def build(self) -> Generator:
         return Deblurrer(self)

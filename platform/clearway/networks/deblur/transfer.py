@@ -52,12 +52,15 @@ class Transfers(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        kernels = torch.from_numpy(np.stack([path_kernel(arc(*v), RADIUS_PX) for v in MOTIONS.tolist()]))
+        paths = MOTIONS.numpy()[:, None] * arc(1, 0)[:, :1].astype(np.float32)
+        kernels = torch.from_numpy(path_kernel(paths, RADIUS_PX))
         # H² is the transform of the kernel's autocorrelation, so both means are taken over small
         # tables of pixels, not over large ones of frequencies.
-        power = torch.fft.rfft2(kernels, s=(64, 64)).abs() ** 2
         span = 4 * RADIUS_PX + 1
-        echoes = torch.fft.irfft2(power).roll((span // 2, span // 2), (1, 2))[:, :span, :span]
+        spectra = torch.fft.rfft2(kernels, s=(span + 1, span + 1))
+        echoes = torch.fft.irfft2(spectra * spectra.conj()).roll((span // 2, span // 2), (1, 2))[
+            :, :span, :span
+        ]
         self.mean, self.power = Expectation(kernels), Expectation(echoes)
         steps = torch.arange(-RADIUS_PX, RADIUS_PX + 1.0)
         cycles = RADIUS_PX * (torch.fft.fftfreq(TILE_PX)[:, None] + torch.fft.rfftfreq(TILE_PX))

@@ -12,6 +12,8 @@ from typing import TypeVar
 
 import torch
 
+from clearway.devices import use_threads
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -32,8 +34,7 @@ def each(function: Callable[[Item], Result], items: Iterable[Item], device: torc
 @functools.cache
 def pool_of(cores: int) -> ThreadPoolExecutor:
     def keep_to_one_core(_: int) -> None:
-        torch.get_num_threads()  # a thread's first use would otherwise undo the setting
-        torch.set_num_threads(1)
+        use_threads(1)
         everyone.wait()
 
     pool, everyone = ThreadPoolExecutor(cores), Barrier(cores)

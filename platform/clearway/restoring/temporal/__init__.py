@@ -1,7 +1,7 @@
 """Deblurs a video as a sequence.
 
-The model restores what moves in some frames, the anchors. Each anchor is averaged with the others that show
-the same vehicle, and the frames between are painted from the anchors beside them.
+The model restores what moves in some frames, the anchors, each merged with other frames of the same vehicle.
+Each anchor's result is averaged with the others, and the frames between are painted from those beside them.
 """
 
 import itertools
@@ -12,26 +12,27 @@ import numpy as np
 from clearway.motion import Movement
 from clearway.restoring.overlap import overlapped
 from clearway.restoring.restorer import Restored
-from clearway.restoring.temporal.carrying import Anchor, carried
+from clearway.restoring.temporal.anchors import Anchor, carried, with_roles
 from clearway.restoring.temporal.frozen import with_holds
 from clearway.restoring.temporal.movement import AROUND, with_movement
 from clearway.restoring.temporal.shots import Restore, Shot, Window, windows
 from clearway.restoring.temporal.tracking import NEAR, follow, tracks_of
 
 FAR = 32
-"""How many frames apart anchors may be, to be averaged."""
+"""How many frames apart frames may be, to be merged or averaged."""
 FAR_PIXELS = 64_000_000
 """Large frames reach less far, since all that are in reach are held in memory."""
-UNRESTORED_WEIGHT = 0.1
-"""Of a frame's own pixels, against 1 for an anchor that matches them."""
 
 Entry = tuple[Shot, Anchor | None]
 
 
 def restored_in_sequence(
-    shots: Iterable[Shot], restore: Restore
+    shots: Iterable[Shot], restore: Restore, every: int
 ) -> Iterator[tuple[Shot, np.ndarray, Restored]]:
-    """Each wanted shot, with its pixels before and after. There must be at least one shot."""
+    """Each wanted shot, with its pixels before and after. There must be at least one shot.
+
+    Anchors are at least `every` frames apart.
+    """
     shots = iter(shots)
     first = next(shots)
     far = min(max(FAR_PIXELS // (4 * first.grey.size), NEAR), FAR)
@@ -43,16 +44,13 @@ def restored_in_sequence(
             return shot, None
         if not any(other.is_wanted for other in (shot, *before, *after)):
             return shot, None
-        pixels, links = shot.pixels(), follow(shot, before[:far], after[:far])
+        links = follow(shot, before[:far], after[:far])
         movement = Movement(shot.full_size(shot.moving), tracks_of(links, before, after))
-        return shot, Anchor.of(shot, pixels, restore(shot, pixels, movement), links)
+        return shot, Anchor.of(shot, links, lambda pixels: restore(shot, pixels, movement))
 
     def averaged(window: Window[Entry]) -> Entry:
         shot, own = window[1]
-        others = [other for other in anchors_around(window) if other.restored.blur and other.links.get(shot)]
-        if not own or not others:
-            return shot, own
-        return shot, Anchor.of(shot, shot.pixels(), carried(shot, own.restored, 1, others)[0], own.links)
+        return shot, own and own.averaged_with(anchors_around(window))
 
     def painted(window: Window[Entry]) -> tuple[Shot, np.ndarray, Restored]:
         shot, own = window[1]
@@ -63,14 +61,15 @@ def restored_in_sequence(
             return shot, pixels, restore(shot, pixels, None)
         if shot.held:
             return shot, pixels, shot.held(pixels)
-        restored, missed = carried(shot, Restored(pixels, None), UNRESTORED_WEIGHT, anchors_around(window))
+        restored, missed = carried(shot, pixels, anchors_around(window))
         if missed.any() and (alone := restore(shot, pixels, Movement(shot.full_size(missed)))).blur:
             restored = Restored(
                 np.where(alone.image == pixels, restored.image, alone.image), restored.blur or alone.blur
             )
         return shot, pixels, restored
 
-    marked = with_holds(map(with_movement, windows(itertools.chain([first], shots), AROUND)), restore)
+    shots = with_roles(itertools.chain([first], shots), every)
+    marked = with_holds(map(with_movement, windows(shots, AROUND)), restore)
     entries = overlapped(anchored, windows(marked, far + NEAR), spacing=2 * NEAR)
     entries = overlapped(averaged, windows(entries, far), spacing=2 * NEAR)
     return overlapped(painted, (window for window in windows(entries, NEAR) if window[1][0].is_wanted))

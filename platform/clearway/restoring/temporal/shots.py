@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from clearway.motion import Movement
+from clearway.restoring.boxes import Box, boxes_around
 from clearway.restoring.restorer import Restored
 
 Restore = Callable[["Shot", np.ndarray, Movement | None], Restored]
@@ -24,20 +25,37 @@ Window = tuple[list[Item], Item, list[Item]]
 class Shot:
     frame: Any
     """The caller's own."""
-    size: tuple[int, ...]
-    """Width and height."""
     pixels: Callable[[], np.ndarray]
     """Made when needed, since many shots are held at once."""
-    grey: np.ndarray
-    """uint8 at half size. Frames are tracked and compared in this."""
-    is_interlaced: bool
-    is_anchor: bool
+    luma: np.ndarray
+    """HW uint8."""
+    is_interlaced: bool = False
+    worth: float = 1
+    """In a merge. A keyframe has errors of its own, and small ones. A B-frame has those of its neighbours."""
+    is_wanted: bool = True
+    is_sample: bool = False
+    """Merged into the anchors around it."""
+    is_anchor: bool = False
     """Restored by the model. The others are painted from the anchors around them."""
-    is_wanted: bool
     moving: np.ndarray | None = None
     """uint8 like `grey`: 255 where something moves. None if there is no frame to compare with."""
     held: Callable[[np.ndarray], Restored] | None = None
     """What restores its pixels, if nothing moves."""
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """Width and height."""
+        return self.luma.shape[::-1]
+
+    @functools.cached_property
+    def grey(self) -> np.ndarray:
+        """At half size. Frames are tracked and compared in this."""
+        return halved(self.luma)
+
+    @functools.cached_property
+    def boxes(self) -> list[Box]:
+        """Around what moves, at half size."""
+        return [] if self.moving is None else boxes_around(self.moving, 8)
 
     @functools.cached_property
     def thumbnail(self) -> np.ndarray:

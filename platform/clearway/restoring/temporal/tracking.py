@@ -7,15 +7,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from clearway.restoring.boxes import boxes_around
 from clearway.restoring.temporal.shots import Shot
 
-NEAR, STRIDE = 5, 4
+NEAR = 8
 PIXELS_PER_POINT = 600
 INSET_PX = 8
-FEWEST_POINTS = 5
-MOST_SURFACES = 3
-"""In one box: a vehicle's front and its side, or two that overlap."""
+FEWEST_POINTS = (5, 7, 7)
+"""For each surface in one box: a vehicle's front and its side, or two that overlap."""
 TOLERANCE_PX = 0.7
 MOST_ERROR_LEVELS = 8
 SPEED_FRAMES = 2
@@ -33,10 +31,17 @@ class Link:
     matrix: np.ndarray
     points: np.ndarray
 
+    def reversed(self) -> "Link":
+        matrix = cv2.invertAffineTransform(self.matrix)
+        return Link(matrix, mapped(self.points, matrix))
 
-def follow(anchor: Shot, *sides: list[Shot]) -> dict[Shot, list[Link]]:
+
+Links = dict[Shot, list[Link]]
+
+
+def follow(anchor: Shot, *sides: list[Shot]) -> Links:
     """A box is followed from frame to frame until it is lost, so it never passes to a vehicle like it."""
-    links: dict[Shot, list[Link]] = defaultdict(list)
+    links: Links = defaultdict(list)
     groups = list(landmarks(anchor))
     for side in sides if groups else ():
         starts, owners = np.concatenate(groups), np.repeat(range(len(groups)), [len(g) for g in groups])
@@ -58,21 +63,17 @@ def follow(anchor: Shot, *sides: list[Shot]) -> dict[Shot, list[Link]]:
 
 
 def visited(side: list[Shot]) -> Iterator[tuple[int, Shot]]:
-    """With their distances: every frame that is NEAR, and then anchors that are not too close together."""
-    last = 0
-    for distance, shot in enumerate(side, 1):
-        if distance <= NEAR or (shot.is_anchor and distance - last >= STRIDE):
-            last = distance if shot.is_anchor else last
-            yield distance, shot
+    """With their distances: every frame that is NEAR, and then the samples."""
+    return ((distance, shot) for distance, shot in enumerate(side, 1) if distance <= NEAR or shot.is_sample)
 
 
-def tracks_of(links: dict[Shot, list[Link]], before: list[Shot], after: list[Shot]) -> np.ndarray:
+def tracks_of(links: Links, before: list[Shot], after: list[Shot]) -> np.ndarray:
     """N × (x, y, dx, dy) at full size: the anchor's points, and how far each moves in a frame."""
     tracks = [np.empty((0, 4))]
     for sign, side in ((-1, before[:SPEED_FRAMES]), (1, after[:SPEED_FRAMES])):
         # The last frame is the one least misled by a repeated picture.
         for link in links[side[-1]] if side else ():
-            starts = mapped(link.points, cv2.invertAffineTransform(link.matrix))
+            starts = link.reversed().points
             tracks.append(2 * np.hstack([starts, sign * (link.points - starts) / len(side)]))
     return np.concatenate(tracks)
 
@@ -81,7 +82,7 @@ def landmarks(shot: Shot) -> Iterator[np.ndarray]:
     """N × (x, y) corners for each box that moves, away from its outline, where the background shows."""
     if shot.moving is None:
         return
-    for rows, columns in boxes_around(shot.moving, 8):
+    for rows, columns in shot.boxes:
         grey, outline = shot.grey[rows, columns], np.pad(shot.moving[rows, columns] // 128, 1)
         depth = cv2.distanceTransform(outline, cv2.DIST_C, 3)[1:-1, 1:-1]
         inset_px = min(INSET_PX, depth.max() / 3)
@@ -107,11 +108,11 @@ def located(
 def fitted(starts: np.ndarray, places: np.ndarray, chosen: np.ndarray) -> Iterator[Link]:
     """The map that most of the chosen points obey, then the one that most of the rest do."""
     starts, places = starts[chosen], places[chosen]
-    for _ in range(MOST_SURFACES):
-        if len(starts) < FEWEST_POINTS:
+    for fewest in FEWEST_POINTS:
+        if len(starts) < fewest:
             return
         matrix, obey = cv2.estimateAffine2D(starts, places, ransacReprojThreshold=TOLERANCE_PX, maxIters=200)
-        if matrix is None or obey.sum() < FEWEST_POINTS or not np.abs(matrix[:, :2] - np.eye(2)).max() < 0.4:
+        if matrix is None or obey.sum() < fewest or not np.abs(matrix[:, :2] - np.eye(2)).max() < 0.4:
             return
         obey = obey.ravel() > 0
         yield Link(matrix, places[obey])
