@@ -62,7 +62,7 @@ def evaluate(
     from clearway.evaluation.task import Task
     from clearway.media.storage import Location
     from clearway.media.tables import read_boxes
-    from clearway.restoring.options import parse_motion
+    from clearway.restoring.parsing import parse_motion
 
     page = Location.of(report) if report else None
     if page and page.suffix not in (".html", ".htm"):

@@ -43,21 +43,27 @@ def restore_segment(
     def entry_of(frame: Frame) -> Entry:
         return Entry(frame.number, frame.time, frame.duration, segment.seconds(frame.time), frame.is_damaged)
 
+    def finished(result: Result) -> tuple[Frame, Entry, av.VideoFrame | None]:
+        """With a picture for the encoder, or with a PNG in its entry."""
+        frame, before, restored = result
+        assert frame.picture
+        blur = asdict(restored.blur) if restored.blur else None
+        entry = replace(entry_of(frame), blur=blur, source_bits=bits_of(frame.picture))
+        if codec != "png":
+            return frame, entry, work.converter.repainted(frame.picture, before, restored.image)
+        still = Picture(upright(restored.image, work.orientation))
+        return frame, replace(entry, data=png.encode(still, notice(restorer.sha256))), None
+
     for is_lost, frames in itertools.groupby(decode(segment), lambda frame: frame.picture is None):
         if is_lost:
             for frame in filter(work.is_wanted, frames):
                 part.add(entry_of(frame))
             continue
-        for frame, before, restored in work.restored(frames):
-            assert frame.picture
-            entry = entry_of(frame)
-            entry.blur = asdict(restored.blur) if restored.blur else None
-            entry.source_bits = bits_of(frame.picture)
-            if codec == "png":
-                still = Picture(upright(restored.image, work.orientation))
-                part.add(replace(entry, data=png.encode(still, notice(restorer.sha256))))
+        for frame, entry, picture in overlapped(finished, work.restored(frames)):
+            if picture:
+                encoder.add(entry, frame, picture)
             else:
-                encoder.add(entry, frame, work.converter.repainted(frame.picture, before, restored.image))
+                part.add(entry)
             yield frame.number
     part.end()
 

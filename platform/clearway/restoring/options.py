@@ -1,7 +1,6 @@
 """What a user may ask of a restore, beyond the model."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,25 +48,3 @@ class Options:
 def check_quality(quality: str) -> None:
     if quality not in {"fast", "best"}:
         raise ClearwayError(f"--quality is fast or best, not '{quality}'")
-
-
-def parse_time(text: str) -> float:
-    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
-        raise ClearwayError(f"A time is seconds, MM:SS or HH:MM:SS, such as 1:05.5, not '{text}'")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-
-
-def parse_region(text: str) -> Region:
-    if not re.fullmatch(r"\d+, *\d+(, *0*[1-9]\d*){2}", text):
-        raise ClearwayError(
-            f"--region takes X,Y,WIDTH,HEIGHT in pixels, such as 600,400,320,128, not '{text}'"
-        )
-    return Region(*map(int, text.split(",")))
-
-
-def parse_motion(text: str) -> Motion:
-    if not re.fullmatch(r"\d{1,3}(\.\d*)?, *[-+]?\d+\.?\d*", text):
-        raise ClearwayError(
-            f"--motion takes LENGTH,ANGLE in pixels and degrees, such as 15,-10, not '{text}'"
-        )
-    return Motion(*map(float, text.split(",")))

@@ -1,8 +1,11 @@
 """Options as a person types them, on the command line or in a URL."""
 
+import re
 from typing import Any
 
-from clearway.restoring.options import Options, parse_motion, parse_region, parse_time
+from clearway.errors import ClearwayError
+from clearway.motion import Motion
+from clearway.restoring.options import Options, Region
 
 
 def parse_options(
@@ -22,3 +25,25 @@ def parse_options(
         motion=None if motion is None else parse_motion(motion),
         **plain,
     )
+
+
+def parse_time(text: str) -> float:
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
+        raise ClearwayError(f"A time is seconds, MM:SS or HH:MM:SS, such as 1:05.5, not '{text}'")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
+def parse_region(text: str) -> Region:
+    if not re.fullmatch(r"\d+, *\d+(, *0*[1-9]\d*){2}", text):
+        raise ClearwayError(
+            f"--region takes X,Y,WIDTH,HEIGHT in pixels, such as 600,400,320,128, not '{text}'"
+        )
+    return Region(*map(int, text.split(",")))
+
+
+def parse_motion(text: str) -> Motion:
+    if not re.fullmatch(r"\d{1,3}(\.\d*)?, *[-+]?\d+\.?\d*", text):
+        raise ClearwayError(
+            f"--motion takes LENGTH,ANGLE in pixels and degrees, such as 15,-10, not '{text}'"
+        )
+    return Motion(*map(float, text.split(",")))

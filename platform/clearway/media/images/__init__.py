@@ -12,7 +12,6 @@ from clearway.media.kinds import IMAGE_SUFFIXES
 from clearway.media.storage import Location
 
 __all__ = [
-    "IMAGE_SUFFIXES",
     "Picture",
     "decode",
     "decode_rgb",

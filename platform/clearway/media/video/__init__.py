@@ -9,7 +9,6 @@ import numpy as np
 
 from clearway.errors import ClearwayError
 from clearway.media.images import Picture
-from clearway.media.kinds import VIDEO_SUFFIXES
 from clearway.media.orientation import of_display_matrix
 from clearway.media.storage import Location, StorageError
 from clearway.media.video.colour import Converter
@@ -17,7 +16,7 @@ from clearway.media.video.decoding import decode
 from clearway.media.video.segments import Track, cut
 from clearway.media.video.source import open_video
 
-__all__ = ["VIDEO_SUFFIXES", "rgb_frames", "write_clip"]
+__all__ = ["rgb_frames", "write_clip"]
 
 
 def rgb_frames(file: Location, every: int = 1) -> Iterator[np.ndarray]:

@@ -13,7 +13,6 @@ from clearway.networks.deblur.transfer import Transfer, Transfers
 LIGHT_NOISE = (0.02, 0.002)
 STORED_NOISE = 0.0003
 CHROMA_NOISE = 0.05
-LUMA_CORRECTIONS = len(LIGHT_NOISE) + 1
 MISFIT_NOISE = (0.03, 0.003)
 """What a first pass gets wrong is as strong at every frequency."""
 TRIAL_NOISE = 0.004
@@ -43,7 +42,7 @@ class Inverter(nn.Module):
             self.register_buffer(name, constant, persistent=False)
 
     def forward(self, luma: Tensor, chroma: Tensor, transfer: Transfer) -> tuple[Tensor, Tensor]:
-        """What to add to each luma tile (LUMA_CORRECTIONS choices) and to its half-size chroma."""
+        """What to add to each luma tile (three choices) and to its half-size chroma."""
         light, stored = spectrum(light_of(luma), self.taper), spectrum(luma, self.taper)
         slope = slope_at(luma)
         corrections = [filtered(light, self.excess(transfer, noise)) / slope for noise in LIGHT_NOISE]
