@@ -92,7 +92,7 @@ def test_video_and_png_frames_show_what_the_model_made(settings, cli, media, tmp
     file = media.video(tmp_path / "a.mp4", 2, **settings)
     given = np.stack(list(rgb_frames(Location.of(file))))
     motion = clearway.motion.Motion(5, 0)
-    wanted = np.stack([clearway.load().restore(frame, motion).image for frame in given]).astype(int)
+    wanted = np.stack([clearway.load().restore(frame, motion, "fast").image for frame in given]).astype(int)
     cli("restore", file, tmp_path / "b.mp4", *media.CHANGED)
     cli("restore", file, tmp_path / "frames", "--format", "png", *media.CHANGED)
     stills = np.stack([Image.open(tmp_path / f"frames/a-00000{number}.png") for number in (0, 1)])

@@ -101,12 +101,26 @@ def inscription(rng: np.random.Generator) -> np.ndarray:
     return ink
 
 
+def worn(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Bent and dirty, so that no glyph is ever known exactly, and the model stays unsure where it should."""
+    height, width = ink.shape
+    bends = cv2.resize(rng.normal(0, rng.uniform(0, 1.4), (4, 24, 2)).astype(np.float32), (width, height))
+    bends[..., 0] += np.arange(width)
+    bends[..., 1] += np.arange(height)[:, None]
+    ink = cv2.remap(ink, bends, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    dirt = cv2.resize(rng.normal(0, rng.uniform(0, 16), (10, 48)).astype(np.float32), (width, height))
+    return cv2.addWeighted(ink, 0.85, dirt, 1, 20, dtype=cv2.CV_8U)
+
+
 def painted(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """RGB, lit unevenly, as under the lip of a boot, and as soft as lenses make it."""
     paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.uniform(0.25, 1.1) + rng.normal(0, 8, (2, 3))
-    paints[1] += rng.uniform(0, 0.35) * (paints[0] - paints[1])
+    paints[1] += rng.uniform(-0.1, 0.3) * (paints[0] - paints[1])
     shades = np.linspace(paints[0], paints[1], 256, dtype=np.float32)
     plate = shades[cv2.GaussianBlur(ink, (5, 5), rng.uniform(0.2, 0.8)).astype(int)]
+    if rng.random() < 0.3:  # raised letters, or a camera's sharpening
+        around = np.roll(cv2.blur(plate, (3, 3)), rng.integers(-1, 2, 2), (0, 1))
+        plate += rng.uniform(0, 0.5) * (plate - around)
     light = rng.lognormal(0, rng.uniform(0, 0.15), (3, 4)).astype(np.float32)
     light[0] *= 1 - 0.6 * rng.random() ** 3
     return (plate * cv2.resize(light, ink.shape[::-1])[..., None]).clip(0, 255).astype(np.uint8)
@@ -116,7 +130,7 @@ def with_plate(
     scene: np.ndarray, rng: np.random.Generator, below_px: float = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scene with a plate near its centre or `below_px`, and the plate's top, left, bottom and right."""
-    ink, shrink = inscription(rng), rng.triangular(0.22, 0.4, 0.6)
+    ink, shrink = worn(inscription(rng), rng), rng.triangular(0.22, 0.4, 0.6)
     size = (np.multiply(ink.shape[::-1], shrink) * (rng.uniform(0.65, 1.15), 1)).round().astype(int)
     plate = painted(cv2.resize(ink, size.tolist(), interpolation=cv2.INTER_AREA), rng)
     plate = plate if scene.ndim == 3 else cv2.cvtColor(plate, cv2.COLOR_RGB2GRAY)
