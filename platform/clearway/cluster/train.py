@@ -1,5 +1,6 @@
 """Ray Data draws the batches, and Ray Train's workers run the training loop on them."""
 
+import logging
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ import ray
 import ray.train
 import ray.train.torch
 import torch
+from ray.train.v2._internal.execution import context
 from ray.train.v2.api.config import LoggingConfig, RunConfig, ScalingConfig
 from ray.train.v2.torch.torch_trainer import TorchTrainer
 
@@ -110,6 +112,7 @@ def work(config: dict[str, Any]) -> None:
     placement: Placement = config["placement"]
     torch.set_num_threads(max(1, int(placement.cpus_each)))
     device = ray.train.torch.get_device()
+    context.logger.setLevel(logging.WARNING)  # it repeats each report, and LoggingConfig does not reach it
 
     def feed(chunks: Chunks) -> Iterator[Batch]:
         rows = chunks.rows_per_step // placement.workers

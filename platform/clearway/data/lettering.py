@@ -107,7 +107,7 @@ def worn(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     bends = cv2.resize(rng.normal(0, rng.uniform(0, 1.4), (4, 24, 2)).astype(np.float32), (width, height))
     bends[..., 0] += np.arange(width)
     bends[..., 1] += np.arange(height)[:, None]
-    ink = cv2.remap(ink, bends, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    ink = cv2.remap(ink, bends, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     dirt = cv2.resize(rng.normal(0, rng.uniform(0, 16), (10, 48)).astype(np.float32), (width, height))
     return cv2.addWeighted(ink, 0.85, dirt, 1, 20, dtype=cv2.CV_8U)
 
