@@ -25,7 +25,6 @@ from clearway.networks.deblur.view import View, cells_of
 from clearway.networks.deblur.workers import each
 from clearway.settings import Settings
 
-VIDEO_ROUNDS = 2
 LEAST_BEND_RAD = 0.15
 """Less is as good as straight, which is quicker."""
 
@@ -56,10 +55,6 @@ class Deblurrer(Generator):
             return cast(tuple[Refiner, Refiner], tuple(self.video))
         return self.refiner, self.polisher
 
-    def rounds(self, is_tracked: bool) -> int:
-        """How many times the second pass is made."""
-        return VIDEO_ROUNDS if is_tracked and self.video else 1
-
     def forward(self, tiles: Tensor, tracked: Tensor | None = None) -> Prediction:
         """Restores each TILE_PX crop, less its rim. A `tracked` (dx, dy) other than zero is its motion."""
         y, c, known = luma(tiles), chroma(tiles), extent(tiles)
@@ -73,24 +68,13 @@ class Deblurrer(Generator):
         dy, dc = refiner(inner_y, inner_c, trim(y_fix, RIM_PX), trim(c_fix, RIM_PX // 2))
         draft = trim(tiles, RIM_PX) + rgb_of(dy, dc)
         dy, dc = dy.detach(), dc.detach()
-
-        def polished(rows: slice) -> tuple[Tensor, Tensor]:
-            with torch.no_grad():
-                # In a picture, the neighbouring tiles restore the rim. Here the mildest inversion stands in.
-                restored = y[rows] + y_fix[rows, :1] * known[rows]
-                inner = trim(restored, RIM_PX).copy_(inner_y[rows] + dy[rows])
-                (again,) = self.inverter.again(y[rows], restored, known[rows], transfer[rows])
-            fixes = torch.cat([trim(again, RIM_PX), dy[rows]], 1)
-            more_y, more_c = polisher(inner, inner_c[rows] + dc[rows], fixes, dc[rows])
-            return dy[rows] + more_y, dc[rows] + more_c
-
-        # Each row learns from one of the rounds, so that training costs little more than for a single one.
         with torch.no_grad():
-            for done in range(1, self.rounds(self.trains_video)):
-                later = slice(done * len(tiles) // self.rounds(self.trains_video), None)
-                dy, dc = dy.clone(), dc.clone()
-                dy[later], dc[later] = polished(later)
-        return Prediction([trim(tiles, RIM_PX) + rgb_of(*polished(slice(None)))], draft)
+            # In a picture, the neighbouring tiles restore the rim. Here the mildest inversion stands in.
+            restored = y + y_fix[:, :1] * known
+            trim(restored, RIM_PX).copy_(inner_y + dy)
+            again = trim(self.inverter.again(y, restored, known, transfer)[0], RIM_PX)
+        more = polisher(inner_y + dy, inner_c + dc, torch.cat([again, dy], 1), dc)
+        return Prediction([draft.detach() + rgb_of(*more)], draft)
 
     def transfer_of_crops(self, tiles: Tensor, tracked: Tensor) -> Transfer:
         belief, untold = belief_around(tracked, SPREAD_PX).float(), ~tracked.any(1)
@@ -138,7 +122,7 @@ class Deblurrer(Generator):
 
         refiner, polisher = self.refiners(hints.tracks is not None)
         dy, dc = passes.refined(refiner, y, c, *corrections(self.inverter, tiles_of(y), tiles_of(c, 2)))
-        for _ in range(self.rounds(hints.tracks is not None) * hints.thorough):
+        if hints.thorough:
             draft = y + dy
             again = corrections(self.inverter.again, *map(tiles_of, (y, draft, view.known)))
             more = passes.refined(polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)

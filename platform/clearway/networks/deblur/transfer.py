@@ -20,9 +20,6 @@ class Transfer:
     mean: Tensor
     power: Tensor
 
-    def __getitem__(self, rows: slice) -> "Transfer":
-        return Transfer(self.mean[rows], self.power[rows])
-
     def wiener(self, penalty: Tensor) -> Tensor:
         """The best linear inverse. Doubt about H makes it milder."""
         return self.mean.conj() * (self.power + (penalty + 1e-6)).reciprocal_()
