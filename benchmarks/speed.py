@@ -93,7 +93,7 @@ def stills(scratch: Path) -> Iterator[str]:
     for kind in precisions():
         for quality in ("fast", "best"):
             call = functools.partial(restorer.restore, quality=quality)
-            small_s, large_s = typical_s(call, small), typical_s(call, large)
+            small_s, large_s = typical_s(call, small), typical_s(call, 2 * large)
             yield (
                 f"deblur, {quality}, {kind}: 320×256 in {1000 * small_s:.0f} ms, 720p in "
                 f"{1000 * large_s:.0f} ms, which is {nafnet_s / large_s:.1f} times NAFNet-32's speed"

@@ -1,5 +1,6 @@
 """Overlapping tiles over an image, STEP_PX apart. Tile (0, 0) is centred on the pixel (STEP_PX, STEP_PX)."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,10 +47,11 @@ def extent(image: Tensor) -> Tensor:
 
 
 def batches(chosen: Tensor) -> Iterator[Places]:
-    if chosen.any():
-        yield from (
-            tuple(places.T) for places in chosen.nonzero().split(1024 if chosen.is_cuda else TILES_AT_ONCE)
-        )
+    """Of equal size, and if there are several, an even number, so that two cores finish together."""
+    places, most = chosen.nonzero(), 1024 if chosen.is_cuda else TILES_AT_ONCE
+    count = 2 * math.ceil(len(places) / (2 * most)) if len(places) > most else 1
+    if len(places):
+        yield from (tuple(some.T) for some in places.tensor_split(count))
 
 
 def neighbourhood_sum(values: Tensor) -> Tensor:
