@@ -15,8 +15,6 @@ __all__ = ["ClearwayError", "load"]
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-# PyTorch's idle threads otherwise spin for milliseconds, on the cores that restore tiles.
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 def load(model: str | os.PathLike[str] = "deblur", device: str | None = None) -> "Restorer":

@@ -103,7 +103,8 @@ class Deblurrer(Generator):
         views = chosen_views(self.estimator, image, hints)
         restored = image
         for view in views:
-            change, fade = map(view.enlarged, self.change(view, hints))
+            change, fade = self.change(view, hints)
+            change, fade = view.enlarged(change, "bicubic"), view.enlarged(fade, "bilinear")
             fade = fade if hints.moving is None else fade * hints.moving
             restored = restored.lerp(change.add_(image), fade.clamp_(0, 1).mul_(view.share))
         return restored, cells_of(views, image)
@@ -114,11 +115,16 @@ class Deblurrer(Generator):
         c, passes = view.c, Passes(y, view.belief.sum(2) > 0)
         seeks_bends = hints.is_single_chance and not hints.motion
         bend_rad = bends(self.estimator.bender, y, view.belief) if seeks_bends else None
-        transfers = each(lambda at: self.transfer(view.belief, bend_rad, at), passes.batches, y.device)
-        work = list(zip(passes.batches, transfers, strict=True))
+        transfers: dict[int, Transfer] = {}
 
         def corrections(step: Callable[..., tuple[Tensor, ...]], *tiles: Tensor) -> list[Tensor]:
-            return passes.blended(each(lambda job: step(*(t[job[0]] for t in tiles), job[1]), work, y.device))
+            def of_batch(number: int) -> tuple[Tensor, ...]:
+                at = passes.batches[number]
+                if number not in transfers:
+                    transfers[number] = self.transfer(view.belief, bend_rad, at)
+                return step(*(some[at] for some in tiles), transfers[number])
+
+            return passes.blended(each(of_batch, range(len(passes.batches)), y.device))
 
         refiner, polisher = self.refiners(hints.tracks is not None)
         dy, dc = passes.refined(refiner, y, c, *corrections(self.inverter, tiles_of(y), tiles_of(c, 2)))

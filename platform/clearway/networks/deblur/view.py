@@ -62,12 +62,12 @@ class View:
     def padded(self, planes: Tensor, shrink: int = 1) -> Tensor:
         return F.pad(planes, (BORDER_PX // shrink,) * 4, mode="replicate")
 
-    def enlarged(self, planes: Tensor) -> Tensor:
+    def enlarged(self, planes: Tensor, mode: str) -> Tensor:
         if self.shrink == 1:
             return planes
         height, width = self.image.shape[2:]
         planes = planes[..., : math.ceil(height / self.shrink), : math.ceil(width / self.shrink)]
-        return F.interpolate(planes, scale_factor=self.shrink, mode="bicubic")[..., :height, :width]
+        return F.interpolate(planes, scale_factor=self.shrink, mode=mode)[..., :height, :width]
 
     def unexplained(self, finer: list["View"]) -> Tensor:
         """Which of its tiles are centred where no finer view is sure of a motion."""

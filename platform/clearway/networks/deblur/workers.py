@@ -34,6 +34,11 @@ def each(function: Callable[[Item], Result], items: Iterable[Item], device: torc
 @functools.cache
 def pool_of(cores: int) -> ThreadPoolExecutor:
     def keep_to_one_core(_: int) -> None:
+        # GNU OpenMP's idle threads spin for milliseconds, on the cores that these need, unless it has more
+        # threads than there are cores. One operation in parallel leaves it some more, which then sleep.
+        use_threads(2)
+        torch.zeros(1 << 20)
+        everyone.wait()
         use_threads(1)
         everyone.wait()
 
