@@ -100,6 +100,18 @@ def test_every_frame_is_within_tracking_reach_of_an_anchor(seed):
     assert len(anchors) <= len(worths) / ANCHOR_EVERY["fast"] + 2
 
 
+def test_an_anchor_that_finds_no_blur_passes_on_what_the_others_found(street):
+    restorer, frames = clearway.load(), [street(index)[0] for index in range(14)]
+
+    def restore(shot, pixels, movement):
+        return restorer.restore(pixels, movement=movement) if shot.frame == 0 else Restored(pixels, None)
+
+    shots = (Shot(index, frame.copy, frame[..., 1].copy()) for index, frame in enumerate(frames))
+    *_, (_, before, last) = restored_in_sequence(shots, restore, 10)
+    sharp, vehicle = street(13, 0)
+    assert last.blur and psnr(last.image[vehicle], sharp[vehicle]) > psnr(before[vehicle], sharp[vehicle]) + 1
+
+
 def test_a_sharp_vehicle_is_left_alone(street):
     frames = [street(index, blur_px=0)[0] for index in range(6)]
     np.testing.assert_array_equal(restored(frames)[0], frames)

@@ -103,10 +103,8 @@ class Camera(Degradation):
                 light, motion = self.expose(light, bend, rng, whole=frame is not None and harsh)
             stored = cv2.pow(light.clip(1e-8), 1 / gamma)
             if (self.merges or not harsh) and rng.random() < self.predicted_share:
-                degraded, is_tracked = (
-                    predicted(stored, self.sensor(rng, harsh), self.merges, rng),
-                    self.merges,
-                )
+                degraded = predicted(stored, self.sensor(rng, harsh), self.merges, rng)
+                is_tracked = self.merges
                 motion = motion * rng.normal(1, 0.02) if is_tracked else motion
             else:
                 degraded = self.sensor(rng, harsh)(stored)

@@ -56,11 +56,8 @@ class Transfers(nn.Module):
         kernels = torch.from_numpy(path_kernel(paths, RADIUS_PX))
         # H² is the transform of the kernel's autocorrelation, so both means are taken over small
         # tables of pixels, not over large ones of frequencies.
-        span = 4 * RADIUS_PX + 1
-        spectra = torch.fft.rfft2(kernels, s=(span + 1, span + 1))
-        echoes = torch.fft.irfft2(spectra * spectra.conj()).roll((span // 2, span // 2), (1, 2))[
-            :, :span, :span
-        ]
+        spectra = torch.fft.rfft2(kernels, s=(4 * RADIUS_PX + 2,) * 2)
+        echoes = torch.fft.fftshift(torch.fft.irfft2(spectra * spectra.conj()), (1, 2))[:, 1:, 1:]
         self.mean, self.power = Expectation(kernels), Expectation(echoes)
         steps = torch.arange(-RADIUS_PX, RADIUS_PX + 1.0)
         cycles = RADIUS_PX * (torch.fft.fftfreq(TILE_PX)[:, None] + torch.fft.rfftfreq(TILE_PX))

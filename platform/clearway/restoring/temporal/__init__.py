@@ -31,7 +31,7 @@ def restored_in_sequence(
 ) -> Iterator[tuple[Shot, np.ndarray, Restored]]:
     """Each wanted shot, with its pixels before and after. There must be at least one shot.
 
-    Anchors are at least `every` frames apart.
+    Anchors are at least `every` frames apart, except for one that ends the sequence.
     """
     shots = iter(shots)
     first = next(shots)

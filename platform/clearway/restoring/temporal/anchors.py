@@ -47,8 +47,7 @@ class Anchor:
         pixels = shot.pixels()
         source = merged(shot, pixels, links)
         restored = restore(source)
-        differs = np.bitwise_or.reduce(cv2.split(cv2.absdiff(source, restored.image))) > 0
-        changed = cv2.morphologyEx(255 * differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
+        changed = where_changed(source, restored.image)
         image = cv2.copyTo(restored.image, changed, pixels.copy())
         return cls(shot, links, Restored(image, restored.blur), halved(changed))
 
@@ -59,11 +58,21 @@ class Anchor:
         ]
 
     def averaged_with(self, others: list["Anchor"]) -> "Anchor":
-        layers = [layer for other in others if other.restored.blur for layer in other.layers_for(self.shot)]
-        if not layers:
+        """It gains a blur that only the others found, and passes that on to the frames beside it."""
+        others = [other for other in others if other.restored.blur and other.links.get(self.shot)]
+        if not others:
             return self
+        layers = [layer for other in others for layer in other.layers_for(self.shot)]
         image = blended(self.shot, self.restored.image, 1, layers)[0]
-        return replace(self, restored=replace(self.restored, image=image))
+        gained = halved(where_changed(self.restored.image, image))
+        blur = self.restored.blur or (others[0].restored.blur if gained.any() else None)
+        return replace(self, restored=Restored(image, blur), changed=np.maximum(self.changed, gained))
+
+
+def where_changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """HW uint8: 255 where they differ, and in the gaps where they agree by chance."""
+    differs = np.bitwise_or.reduce(cv2.split(cv2.absdiff(before, after))) > 0
+    return cv2.morphologyEx(255 * differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
 
 
 def merged(shot: Shot, pixels: np.ndarray, links: Links) -> np.ndarray:
