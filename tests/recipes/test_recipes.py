@@ -79,5 +79,5 @@ def test_steps_keep_every_phase_and_the_proportions(total):
     recipe = read_recipe("deblur")
     for name, phase in lasting(recipe, total).phases.items():
         assert phase.steps >= 1
-        assert phase.steps == pytest.approx(total * recipe.phases[name].steps / recipe.steps, abs=4)
+        assert phase.steps == pytest.approx(total * recipe.phases[name].steps / recipe.steps, abs=3)
     assert lasting(recipe, total).steps == total

@@ -83,6 +83,8 @@ def merged(shot: Shot, pixels: np.ndarray, links: Links) -> np.ndarray:
         if other.is_sample
         for link in links[other]
     ]
+    if not layers:
+        return pixels
     change = cv2.subtract(blended(shot, shot.luma, shot.worth, layers)[0], shot.luma, dtype=cv2.CV_16S)
     change = cv2.merge([change] * (pixels.size // change.size))
     depth = cv2.CV_8U if pixels.itemsize == 1 else cv2.CV_16U
