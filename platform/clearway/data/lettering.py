@@ -2,6 +2,7 @@
 
 import functools
 import string
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -54,21 +55,31 @@ def glyph(font: str, character: str) -> np.ndarray:
 
 def line_of(length: int, rng: np.random.Generator) -> np.ndarray:
     """Coverage of random characters in one typeface, often in groups."""
-    font, made_up = FONTS[rng.integers(len(FONTS))], typeface(int(rng.integers(typefaces.COUNT)))
-    draw = functools.partial(glyph, font) if rng.random() < PRINTED_SHARE else made_up.__getitem__
+    draw: Callable[[str], np.ndarray]
+    if rng.random() < PRINTED_SHARE:
+        draw = functools.partial(glyph, FONTS[rng.integers(len(FONTS))])
+    else:
+        draw = typeface(int(rng.integers(typefaces.COUNT))).__getitem__
     glyphs = [draw(CHARACTERS[i]) for i in rng.integers(len(CHARACTERS), size=length)]
     for at in rng.choice(length - 1, rng.choice((0, 1, 1, 2)), replace=False):
-        gap = seals(rng) if rng.random() < 0.15 else draw("-  "[rng.integers(3)])
+        gap = seals(rng) if rng.random() < 0.27 else draw("-  "[rng.integers(3)])
         glyphs[at] = np.hstack([glyphs[at], gap])
     return np.hstack(glyphs)
 
 
 def seals(rng: np.random.Generator) -> np.ndarray:
     """Stickers or a crest between two groups of characters, which must not be made into one."""
-    ink = np.zeros((LINE_PX, rng.integers(16, 32)), np.uint8)
-    for row in ((13, 34), (24,))[rng.integers(2)]:
-        cv2.circle(ink, (ink.shape[1] // 2, row), int(rng.integers(6, 12)), (int(rng.integers(30, 230)),), -1)
-    return ink
+    ink = np.zeros((LINE_PX, rng.integers(18, 36)), np.float32)
+    is_crest = rng.random() < 0.4
+    for row in (24,) if is_crest else (12, 35):
+        across = round(rng.uniform(0.55, 1) * min(ink.shape[1] // 2, 16 if is_crest else 12))
+        outline = (ink.shape[1] // 2, row), (across, round(across * (1 + 0.4 * is_crest))), 0, 0, 360
+        inside = cv2.ellipse(np.zeros_like(ink), *outline, (1,), -1)
+        pattern = rng.normal(rng.uniform(30, 220), rng.uniform(10, 90), (10, 6)).astype(np.float32)
+        ink += inside * cv2.resize(pattern, ink.shape[::-1])
+        if rng.random() < 0.4:
+            cv2.ellipse(ink, *outline, (rng.uniform(80, 255),), 2)
+    return ink.clip(0, 255).astype(np.uint8)
 
 
 def inscription(rng: np.random.Generator) -> np.ndarray:
@@ -114,8 +125,9 @@ def worn(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def painted(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """RGB, lit unevenly, as under the lip of a boot, and as soft as lenses make it."""
-    paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.uniform(0.25, 1.1) + rng.normal(0, 8, (2, 3))
-    paints[1] += rng.uniform(-0.1, 0.3) * (paints[0] - paints[1])
+    paints = np.array(PAINTS[rng.integers(len(PAINTS))]) * rng.triangular(0.25, 0.85, 1.15)
+    paints += rng.normal(0, 8, (2, 3))
+    paints[1] += rng.triangular(-0.15, -0.05, 0.3) * (paints[0] - paints[1])
     shades = np.linspace(paints[0], paints[1], 256, dtype=np.float32)
     plate = shades[cv2.GaussianBlur(ink, (5, 5), rng.uniform(0.2, 0.8)).astype(int)]
     if rng.random() < 0.3:  # raised letters, or a camera's sharpening
@@ -131,7 +143,7 @@ def with_plate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scene with a plate near its centre or `below_px`, and the plate's top, left, bottom and right."""
     ink, shrink = worn(inscription(rng), rng), rng.triangular(0.22, 0.4, 0.6)
-    size = (np.multiply(ink.shape[::-1], shrink) * (rng.uniform(0.65, 1.15), 1)).round().astype(int)
+    size = (np.multiply(ink.shape[::-1], shrink) * (rng.uniform(0.6, 1.1), 1)).round().astype(int)
     plate = painted(cv2.resize(ink, size.tolist(), interpolation=cv2.INTER_AREA), rng)
     plate = plate if scene.ndim == 3 else cv2.cvtColor(plate, cv2.COLOR_RGB2GRAY)
 
