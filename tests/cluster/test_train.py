@@ -1,4 +1,5 @@
 import pickle
+import time
 from unittest.mock import patch
 
 import numpy as np
@@ -167,3 +168,24 @@ def test_an_unreadable_photo_is_named_without_a_traceback(cli, ray_cluster, tmp_
     result = cli("prepare", tmp_path / "photos", tmp_path / "data", "--address", ray_cluster.address)
     assert result.status == 2
     assert "broken.jpg" in result.err.splitlines()[-1] and "Traceback" not in result.err
+
+
+def test_a_dataset_that_is_ahead_of_its_reader_rests():
+    import ray.data
+
+    from clearway.cluster.mapping import REST_S, Rest, patient
+
+    turns = []
+
+    class Count(Rest.__base__):
+        def on_execution_step(self, executor):
+            turns.append(time.monotonic())
+
+    rows = patient(ray.data.range_tensor(50, shape=(100_000,), override_num_blocks=50))
+    rows.context.custom_execution_callback_classes.append(Count)
+    rows.context.execution_options.resource_limits = ray.data.ExecutionResources(object_store_memory=1e6)
+    batches = iter(rows.iter_batches(batch_size=None, prefetch_batches=0))
+    next(batches)
+    time.sleep(2)
+    batches.close()
+    assert 0 < len(turns) <= 2 + (turns[-1] - turns[0]) / REST_S

@@ -1,19 +1,35 @@
 """`map`, run by Ray Data."""
 
 import pickle
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import ray
+from ray.data._internal.execution.execution_callback import ExecutionCallback
 
 from clearway.errors import ClearwayError
 
 Item = TypeVar("Item")
 
+REST_S = 0.05
+
+
+class Rest(ExecutionCallback):
+    """Once Ray Data is ahead of its reader, its scheduler has no task to wait for, and spins on a core."""
+
+    def __init__(self) -> None:
+        self.last = 0.0
+
+    def on_execution_step(self, executor: object) -> None:
+        time.sleep(max(self.last + REST_S - time.monotonic(), 0))
+        self.last = time.monotonic()
+
 
 def patient(dataset: ray.data.Dataset) -> ray.data.Dataset:
     """Ray gives up after half an hour without a finished block, which a long video or a spot GPU can take."""
     dataset.context.execution_no_progress_timeout_s = -1
+    dataset.context.custom_execution_callback_classes = [Rest]
     return dataset
 
 
