@@ -14,8 +14,8 @@ class Prediction:
 
     images: list[Tensor] = field(default_factory=list)
     """NCHW RGB in 0..1, coarse to fine."""
-    draft: Tensor | None = None
-    """The result of a first pass, which `--quality fast` stops at."""
+    drafts: list[Tensor] = field(default_factory=list)
+    """The results of earlier passes, at which restoring may stop."""
     motion_logits: Tensor | None = None
     bend_logits: Tensor | None = None
 

@@ -42,7 +42,7 @@ class Loss(Settings):
     log_mse_px: PositiveInt | None = None
     """Takes it over squares of this side, not whole crops, so that a dim plate counts beside a bright one."""
     draft: NonNegativeFloat = 1
-    """Of `log_mse` on the first pass, for a generator that makes two."""
+    """Of `log_mse` on the earlier passes, for a generator that makes several."""
     l2: NonNegativeFloat = 0
     l2_coarse: NonNegativeFloat = 1
     l2_middle: NonNegativeFloat = 1

@@ -53,9 +53,10 @@ class Step:
                 mix = (batch["chance"] + update / self.updates) % 1
                 reported = self.update_discriminator(fakes[-1].detach(), real, mix, step, share)
             terms = self.generator_terms(fakes, real)
-            if prediction.draft is not None:
-                draft = aligned([prediction.draft], batch)[0][0]
-                terms["draft"] = losses.log_mse(draft, real, self.weights.log_mse_px)
+            if prediction.drafts:
+                drafts = torch.cat([aligned([draft], batch)[0][0] for draft in prediction.drafts])
+                reals = real.repeat(len(prediction.drafts), 1, 1, 1)
+                terms["draft"] = losses.log_mse(drafts, reals, self.weights.log_mse_px)
         total = torch.stack([getattr(self.weights, name) * term for name, term in terms.items()]).sum()
         self.generator.descend(share * total, step, self.phase.steps)
         return {name: term.detach() for name, term in (terms | reported).items()}

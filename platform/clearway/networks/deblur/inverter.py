@@ -66,12 +66,14 @@ class Inverter(nn.Module):
         planes = torch.cat([light_of(restored), restored], 1)
         light, stored = filtered(torch.fft.rfft2(planes), transfer.mean).split(1, 1)
         misfits = (luma - torch.cat([light_of(light, 1 / GAMMA), stored], 1)).mul_(known * self.trusted)
-        in_light = (misfits.square().sum((2, 3)).diff() > 0).view(-1, 1, 1, 1).to(luma.dtype)
+        in_light = (misfits.detach().square().sum((2, 3)).diff() > 0).view(-1, 1, 1, 1).to(luma.dtype)
         one = luma.new_ones(())
         misfit = misfits[:, 1:].lerp(misfits[:, :1], in_light).mul_(one.lerp(slope_at(luma), in_light))
         gains = transfer.wiener(luma.new_tensor(MISFIT_NOISE).view(-1, 1, 1))
         corrections = filtered(torch.fft.rfft2(misfit), gains)
-        return (corrections.div_(one.lerp(slope_at(luma.lerp(restored, 0.5)), in_light)).clamp_(-1, 1),)
+        return (
+            corrections.div_(one.lerp(slope_at(luma.lerp(restored.detach(), 0.5)), in_light)).clamp_(-1, 1),
+        )
 
     def trials(self, luma: Tensor, belief: Tensor, bend_rad: float) -> Tensor:
         """Each tile, less its rim, inverted as if its path were straight, and bent each way."""

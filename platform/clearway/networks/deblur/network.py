@@ -1,9 +1,10 @@
 """Clearway's own deblurrer: estimate the motion of each tile, invert it, and refine the result."""
 
-from collections.abc import Callable
+import functools
 from typing import Literal, cast
 
 import torch
+import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
@@ -15,6 +16,7 @@ from clearway.networks.deblur.estimator import Estimator
 from clearway.networks.deblur.inverter import Inverter
 from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, Places, extent, tiles_of, trim
 from clearway.networks.deblur.passes import Passes
+from clearway.networks.deblur.poll import contrast_of
 from clearway.networks.deblur.refiner import Refiner
 from clearway.networks.deblur.scales import chosen_views
 from clearway.networks.deblur.shutter import SPREAD_PX
@@ -22,11 +24,12 @@ from clearway.networks.deblur.spectra import BENDS_RAD, TILE_PX, belief_around
 from clearway.networks.deblur.survey import bends
 from clearway.networks.deblur.transfer import Transfer
 from clearway.networks.deblur.view import View, cells_of
-from clearway.networks.deblur.workers import each
 from clearway.settings import Settings
 
 LEAST_BEND_RAD = 0.15
 """Less is as good as straight, which is quicker."""
+SETTLED = 0.01
+"""A tile whose luma a round changes by less, as a standard deviation, gets no further round."""
 
 
 class Deblurrer(Generator):
@@ -43,22 +46,23 @@ class Deblurrer(Generator):
         self.refiner = Refiner(settings.width, settings.depth, 4, first_keep=0.25)
         self.polisher = Refiner(settings.polisher_width, settings.polisher_depth, 2, first_keep=0)
         self.video = nn.ModuleList()
-        """Wider refiners for tracked vehicles, whose merged frames repay more work, and serve many."""
+        """For tracked vehicles, whose merged frames repay more work, and serve many."""
         if video := settings.video:
             self.video.append(Refiner(video.width, settings.depth, 4, first_keep=0.25))
-            self.video.append(Refiner(video.polisher_width, settings.polisher_depth, 2, first_keep=0))
+            for _ in range(video.rounds):
+                self.video.append(Refiner(video.polisher_width, settings.polisher_depth, 2, first_keep=0))
         self.trains_video = False
 
-    def refiners(self, is_tracked: bool) -> tuple[Refiner, Refiner]:
-        """For the first pass and for the second."""
+    def refiners(self, is_tracked: bool) -> list[Refiner]:
+        """One for each pass."""
         if is_tracked and self.video:
-            return cast(tuple[Refiner, Refiner], tuple(self.video))
-        return self.refiner, self.polisher
+            return cast(list[Refiner], list(self.video))
+        return [self.refiner, self.polisher]
 
     def forward(self, tiles: Tensor, tracked: Tensor | None = None) -> Prediction:
         """Restores each TILE_PX crop, less its rim. A `tracked` (dx, dy) other than zero is its motion."""
         y, c, known = luma(tiles), chroma(tiles), extent(tiles)
-        refiner, polisher = self.refiners(self.trains_video)
+        refiner, *polishers = self.refiners(self.trains_video)
         with torch.no_grad():
             transfer = self.transfer_of_crops(
                 tiles, tiles.new_zeros(len(tiles), 2) if tracked is None else tracked
@@ -66,15 +70,16 @@ class Deblurrer(Generator):
             y_fix, c_fix = self.inverter(y, c, transfer)
         inner_y, inner_c = trim(y, RIM_PX), trim(c, RIM_PX // 2)
         dy, dc = refiner(inner_y, inner_c, trim(y_fix, RIM_PX), trim(c_fix, RIM_PX // 2))
-        draft = trim(tiles, RIM_PX) + rgb_of(dy, dc)
-        dy, dc = dy.detach(), dc.detach()
-        with torch.no_grad():
-            # In a picture, the neighbouring tiles restore the rim. Here the mildest inversion stands in.
-            restored = y + y_fix[:, :1] * known
-            trim(restored, RIM_PX).copy_(inner_y + dy)
-            again = trim(self.inverter.again(y, restored, known, transfer)[0], RIM_PX)
-        more = polisher(inner_y + dy, inner_c + dc, torch.cat([again, dy], 1), dc)
-        return Prediction([draft.detach() + rgb_of(*more)], draft)
+        results = [trim(tiles, RIM_PX) + rgb_of(dy, dc)]
+        # In a picture, the neighbouring tiles restore the rim. Here the mildest inversion stands in.
+        rim = y + y_fix[:, :1] * known
+        trim(rim, RIM_PX).copy_(inner_y)
+        for polisher in polishers:
+            again = trim(self.inverter.again(y, rim + F.pad(dy, (RIM_PX,) * 4), known, transfer)[0], RIM_PX)
+            more = polisher(inner_y + dy, inner_c + dc, torch.cat([again, dy], 1), dc)
+            dy, dc = dy + more[0], dc + more[1]
+            results.append(trim(tiles, RIM_PX) + rgb_of(dy, dc))
+        return Prediction(results[-1:], results[:-1])
 
     def transfer_of_crops(self, tiles: Tensor, tracked: Tensor) -> Transfer:
         belief, untold = belief_around(tracked, SPREAD_PX).float(), ~tracked.any(1)
@@ -112,28 +117,24 @@ class Deblurrer(Generator):
     def change(self, view: View, hints: Hints) -> tuple[Tensor, Tensor]:
         """What to add to the view, in RGB, and where."""
         y = view.y if hints.moving is None else view.with_still_parts_softened(hints.moving)
-        c, passes = view.c, Passes(y, view.belief.sum(2) > 0)
+        c, chosen = view.c, view.belief.sum(2) > 0
         seeks_bends = hints.is_single_chance and not hints.motion
         bend_rad = bends(self.estimator.bender, y, view.belief) if seeks_bends else None
-        transfers: dict[int, Transfer] = {}
-
-        def corrections(step: Callable[..., tuple[Tensor, ...]], *tiles: Tensor) -> list[Tensor]:
-            def of_batch(number: int) -> tuple[Tensor, ...]:
-                at = passes.batches[number]
-                if number not in transfers:
-                    transfers[number] = self.transfer(view.belief, bend_rad, at)
-                return step(*(some[at] for some in tiles), transfers[number])
-
-            return passes.blended(each(of_batch, range(len(passes.batches)), y.device))
-
-        refiner, polisher = self.refiners(hints.tracks is not None)
-        dy, dc = passes.refined(refiner, y, c, *corrections(self.inverter, tiles_of(y), tiles_of(c, 2)))
-        if hints.thorough:
+        transfer = functools.partial(self.transfer, view.belief, bend_rad)
+        refiner, *polishers = self.refiners(hints.tracks is not None)
+        passes = first = Passes(y, chosen, transfer)
+        dy, dc = passes.refined(
+            refiner, y, c, *passes.corrections(self.inverter, tiles_of(y), tiles_of(c, 2))
+        )
+        for polisher in polishers if hints.thorough else ():
             draft = y + dy
-            again = corrections(self.inverter.again, *map(tiles_of, (y, draft, view.known)))
+            again = passes.corrections(self.inverter.again, *map(tiles_of, (y, draft, view.known)))
             more = passes.refined(polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)
             dy, dc = dy.add_(more[0]), dc.add_(more[1])
-        return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), passes.fade(view.strength)
+            if polisher is polishers[-1] or not (chosen := chosen & (contrast_of(more[0]) > SETTLED)).any():
+                break
+            passes = Passes(y, chosen, transfer)
+        return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), first.fade(view.strength)
 
     def transfer(self, belief: Tensor, bend_rad: Tensor | None, at: Places) -> Transfer:
         straight = self.inverter.transfers(belief[at])
@@ -145,6 +146,8 @@ class Deblurrer(Generator):
 class VideoSettings(Settings):
     width: PositiveInt = 48
     polisher_width: PositiveInt = 24
+    rounds: PositiveInt = 1
+    """How often the result is compared with the source and polished, each time by another network."""
 
 
 class DeblurrerSettings(Settings):

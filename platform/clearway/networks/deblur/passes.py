@@ -1,6 +1,7 @@
 """Runs the inverter and a refiner over those parts of a picture that move."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from clearway.networks.deblur import lattice
 from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, Places, tiles_of
 from clearway.networks.deblur.refiner import Refiner
 from clearway.networks.deblur.spectra import TILE_PX, square
+from clearway.networks.deblur.transfer import Transfer
+from clearway.networks.deblur.workers import each
 
 WINDOW = square(torch.hann_window(TILE_PX - 2 * RIM_PX + 2, False)[1:-1])
 
@@ -18,10 +21,11 @@ WINDOW = square(torch.hann_window(TILE_PX - 2 * RIM_PX + 2, False)[1:-1])
 class Passes:
     """For one picture. Planes are 1CHW and padded by BORDER_PX, at full or at half size."""
 
-    def __init__(self, y: Tensor, moving: Tensor) -> None:
+    def __init__(self, y: Tensor, moving: Tensor, transfer: Callable[[Places], Transfer]) -> None:
         """`moving` says which tiles. Each answers for the four squares of STEP_PX around its centre."""
         self.squares = squares_of(moving)
-        self.batches = list(lattice.batches(moving))
+        self.batches = batches = list(lattice.batches(moving))
+        self.transfer = functools.cache(lambda number: transfer(batches[number]))
         window = WINDOW.to(y.device)
         self.windows = {1: window, 2: (window[::2, ::2] + window[1::2, 1::2]) / 2}
         total = torch.full_like(y, 1e-6)
@@ -34,6 +38,14 @@ class Passes:
         sums, tiles = (lattice.trim(each, RIM_PX // shrink) for each in (tiles_of(plane, shrink), tiles))
         for row, column, tile in zip(at[0].tolist(), at[1].tolist(), tiles, strict=True):
             sums[row, column].addcmul_(tile, self.windows[shrink])
+
+    def corrections(self, step: Callable[..., tuple[Tensor, ...]], *tiles: Tensor) -> list[Tensor]:
+        """Planes of what a step of the inverter makes of the tiles and their blur."""
+
+        def of_batch(number: int) -> tuple[Tensor, ...]:
+            return step(*(some[self.batches[number]] for some in tiles), self.transfer(number))
+
+        return self.blended(each(of_batch, range(len(self.batches)), tiles[0].device))
 
     def blended(self, results: Iterable[tuple[Tensor, ...]]) -> list[Tensor]:
         """Given some kinds of overlapping tiles for each batch, a plane of each kind."""
