@@ -1,5 +1,7 @@
 """The rounds in which a result is compared with its source and polished."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -37,7 +39,7 @@ def test_the_last_result_trains_every_round_of_video_and_nothing_else(deblurrer)
 
 
 @torch.inference_mode()
-def test_later_rounds_go_only_where_the_last_one_changed_much(deblurrer, monkeypatch):
+def test_rounds_go_only_where_the_last_pass_changed_much(deblurrer, monkeypatch):
     image = torch.full((1, 3, 128, 640), 0.5)
     image[..., :128] = blurred(1, 1, 128, 128)
     view, widths = View(image, luma(image), 1), []
@@ -49,6 +51,7 @@ def test_later_rounds_go_only_where_the_last_one_changed_much(deblurrer, monkeyp
 
     monkeypatch.setattr(network, "SETTLED", 1e-3)
     thrifty = deblurrer.change(view, hints)[0]
-    assert len(widths) == 3 and widths[0] == 640 and max(widths[1:]) < 320
+    assert len(widths) == 3 and max(widths) < 320
     monkeypatch.setattr(network, "SETTLED", -1)
-    assert (deblurrer.change(view, hints)[0] - thrifty).abs().mean() < 1e-3
+    everywhere, nowhere = (deblurrer.change(view, replace(hints, thorough=t))[0] for t in (True, False))
+    assert (everywhere - thrifty).abs().mean() < 0.1 * (everywhere - nowhere).abs().mean()

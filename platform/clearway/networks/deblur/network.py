@@ -29,7 +29,7 @@ from clearway.settings import Settings
 LEAST_BEND_RAD = 0.15
 """Less is as good as straight, which is quicker."""
 SETTLED = 0.01
-"""A tile whose luma a round changes by less, as a standard deviation, gets no further round."""
+"""Of several rounds, a tile gets no more once a pass changes its luma by less, as a standard deviation."""
 
 
 class Deblurrer(Generator):
@@ -126,14 +126,16 @@ class Deblurrer(Generator):
         dy, dc = passes.refined(
             refiner, y, c, *passes.corrections(self.inverter, tiles_of(y), tiles_of(c, 2))
         )
+        latest = dy
         for polisher in polishers if hints.thorough else ():
+            if len(polishers) > 1:
+                if not (chosen := chosen & unsettled(latest)).any():
+                    break
+                passes = Passes(y, chosen, transfer)
             draft = y + dy
             again = passes.corrections(self.inverter.again, *map(tiles_of, (y, draft, view.known)))
-            more = passes.refined(polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)
-            dy, dc = dy.add_(more[0]), dc.add_(more[1])
-            if polisher is polishers[-1] or not (chosen := chosen & (contrast_of(more[0]) > SETTLED)).any():
-                break
-            passes = Passes(y, chosen, transfer)
+            latest, more_dc = passes.refined(polisher, draft, c + dc, torch.cat([*again, dy], 1), dc)
+            dy, dc = dy.add_(latest), dc.add_(more_dc)
         return rgb_of(trim(dy, BORDER_PX), trim(dc, BORDER_PX // 2)), first.fade(view.strength)
 
     def transfer(self, belief: Tensor, bend_rad: Tensor | None, at: Places) -> Transfer:
@@ -141,6 +143,13 @@ class Deblurrer(Generator):
         if bend_rad is None or bend_rad[at].abs().max() < LEAST_BEND_RAD:
             return straight
         return self.inverter.transfers.bent(straight, belief[at], bend_rad[at])
+
+
+def unsettled(change: Tensor) -> Tensor:
+    """Which tiles it altered much, of every other row and column, which is enough to cover a picture."""
+    contrast = contrast_of(change)
+    contrast[1::2] = contrast[:, 1::2] = 0
+    return contrast > SETTLED
 
 
 class VideoSettings(Settings):
