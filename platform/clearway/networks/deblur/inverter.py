@@ -71,9 +71,8 @@ class Inverter(nn.Module):
         misfit = misfits[:, 1:].lerp(misfits[:, :1], in_light).mul_(one.lerp(slope_at(luma), in_light))
         gains = transfer.wiener(luma.new_tensor(MISFIT_NOISE).view(-1, 1, 1))
         corrections = filtered(torch.fft.rfft2(misfit), gains)
-        return (
-            corrections.div_(one.lerp(slope_at(luma.lerp(restored.detach(), 0.5)), in_light)).clamp_(-1, 1),
-        )
+        slope = slope_at(luma.lerp(restored.detach(), 0.5))
+        return (corrections.div_(one.lerp(slope, in_light)).clamp_(-1, 1),)
 
     def trials(self, luma: Tensor, belief: Tensor, bend_rad: float) -> Tensor:
         """Each tile, less its rim, inverted as if its path were straight, and bent each way."""
