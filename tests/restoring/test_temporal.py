@@ -6,14 +6,14 @@ import pytest
 
 import clearway
 from clearway.evaluation.metrics import psnr
-from clearway.motion import GAMMA, arc, path_kernel
+from clearway.motion import GAMMA, Blur, arc, path_kernel
 from clearway.restoring.boxes import boxes_around
 from clearway.restoring.footage import ANCHOR_EVERY
 from clearway.restoring.restorer import Restored
 from clearway.restoring.temporal import restored_in_sequence
-from clearway.restoring.temporal.anchors import with_roles
+from clearway.restoring.temporal.anchors import Anchor, carried, with_roles
 from clearway.restoring.temporal.shots import Shot, windows
-from clearway.restoring.temporal.tracking import NEAR
+from clearway.restoring.temporal.tracking import NEAR, Link
 
 SIZE, SPEED_PX = (512, 224), 20
 
@@ -98,6 +98,22 @@ def test_every_frame_is_within_tracking_reach_of_an_anchor(seed):
     anchors = np.flatnonzero([shot.is_anchor for shot in with_roles(shots, ANCHOR_EVERY["fast"])])
     assert np.abs(np.arange(len(worths))[:, None] - anchors).min(1).max() <= NEAR
     assert len(anchors) <= len(worths) / ANCHOR_EVERY["fast"] + 2
+    # One anchor does not see all of a vehicle that is coming into view, unless it is very near.
+    assert np.diff(anchors).max(initial=0) - NEAR <= 3
+
+
+def test_what_is_restored_in_its_own_frame_lies_beneath_what_an_anchor_matches():
+    grey = np.random.default_rng(0).integers(50, 200, (128, 256), np.uint8)
+    other = grey.copy()
+    other[:, 64:] = 0
+    shot, seen = (
+        Shot(None, luma.copy, luma, moving=np.full((64, 128), 255, np.uint8)) for luma in (grey, other)
+    )
+    link = Link(np.eye(2, 3), np.array([[0.0, 0], [127, 63]]))
+    blur = Blur(9, 0, 1, 1)
+    anchor = Anchor(seen, {shot: [link]}, Restored(np.full_like(grey, 255), blur), shot.moving)
+    image = carried(shot, grey, [anchor], lambda mask: Restored(np.full_like(grey, 100), blur)).image
+    assert image[:, :48].min() > 250 and (image[:, 80:] == 100).all()
 
 
 def test_an_anchor_that_finds_no_blur_passes_on_what_the_others_found(street):

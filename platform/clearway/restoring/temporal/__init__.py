@@ -61,12 +61,11 @@ def restored_in_sequence(
             return shot, pixels, restore(shot, pixels, None)
         if shot.held:
             return shot, pixels, shot.held(pixels)
-        restored, missed = carried(shot, pixels, anchors_around(window))
-        if missed.any() and (alone := restore(shot, pixels, Movement(shot.full_size(missed)))).blur:
-            restored = Restored(
-                np.where(alone.image == pixels, restored.image, alone.image), restored.blur or alone.blur
-            )
-        return shot, pixels, restored
+
+        def alone(mask: np.ndarray) -> Restored:
+            return restore(shot, pixels, Movement(shot.full_size(mask)))
+
+        return shot, pixels, carried(shot, pixels, anchors_around(window), alone)
 
     shots = with_roles(itertools.chain([first], shots), every)
     marked = with_holds(map(with_movement, windows(shots, AROUND)), restore)

@@ -17,7 +17,7 @@ MERGE_LEVELS, CARRY_LEVELS = 4, 8
 """How closely sources must match. A poor match would blur a merge, but still beats an unrestored frame."""
 UNRESTORED_WEIGHT = 0.02
 """Of a frame's own pixels, against 1 for an anchor that matches them."""
-LEAST_COVERED = 0.25
+LEAST_COVERED = 0.5
 """Of a box's detail. With less, the box is restored in its own frame."""
 
 
@@ -91,15 +91,25 @@ def merged(shot: Shot, pixels: np.ndarray, links: Links) -> np.ndarray:
     return cv2.addWeighted(pixels, 1, change, WHITE[pixels.dtype] / 255, 0, dtype=depth)
 
 
-def carried(shot: Shot, pixels: np.ndarray, anchors: list[Anchor]) -> tuple[Restored, np.ndarray]:
-    """The shot painted from the anchors, and the part of its map of movement that they missed."""
-    assert shot.moving is not None
+def carried(
+    shot: Shot, pixels: np.ndarray, anchors: list[Anchor], restore: Callable[[np.ndarray], Restored]
+) -> Restored:
+    """The shot painted from the anchors. `restore` is given a map of what they miss, to lie beneath them."""
     layers = [layer for anchor in anchors for layer in anchor.layers_for(shot)]
     image, matched = blended(shot, pixels, UNRESTORED_WEIGHT, layers)
-    missed = np.zeros_like(shot.moving)
+    blurs = [anchor.restored.blur for anchor in anchors if anchor.links.get(shot)]
+    if (mask := missed(shot, matched)).any() and (alone := restore(mask)).blur:
+        image, blurs = blended(shot, alone.image, UNRESTORED_WEIGHT, layers)[0], [*blurs, alone.blur]
+    return Restored(image, None if np.array_equal(image, pixels) else next(filter(None, blurs), None))
+
+
+def missed(shot: Shot, matched: np.ndarray) -> np.ndarray:
+    """The shot's map of movement, in those boxes whose detail is not `matched`."""
+    assert shot.moving is not None
+    mask = np.zeros_like(shot.moving)
     for box in shot.boxes:
-        detail = np.abs(cv2.Laplacian(shot.grey[box], cv2.CV_32F)) * shot.moving[box]
-        if (detail * matched[box].clip(0, 1)).sum() < LEAST_COVERED * detail.sum():
-            missed[box] = shot.moving[box]
-    blurs = (anchor.restored.blur for anchor in anchors if anchor.links.get(shot))
-    return Restored(image, None if np.array_equal(image, pixels) else next(filter(None, blurs), None)), missed
+        detail = np.abs(cv2.Laplacian(shot.grey[box], cv2.CV_32F)) * shot.inside(box)[0]
+        covered = matched[box] / (matched[box] + UNRESTORED_WEIGHT)
+        if (detail * covered).sum() < LEAST_COVERED * detail.sum():
+            mask[box] = shot.moving[box]
+    return mask

@@ -14,6 +14,8 @@ from clearway.motion import Movement
 from clearway.restoring.boxes import Box, boxes_around
 from clearway.restoring.restorer import Restored
 
+INSET_PX = 8
+
 Restore = Callable[["Shot", np.ndarray, Movement | None], Restored]
 """Runs the model on a shot's pixels."""
 Item = TypeVar("Item")
@@ -60,6 +62,13 @@ class Shot:
     @functools.cached_property
     def thumbnail(self) -> np.ndarray:
         return halved(self.grey)
+
+    def inside(self, box: Box) -> tuple[np.ndarray, float]:
+        """What moves in a box, away from its outline, where the background shows. And how far away."""
+        assert self.moving is not None
+        depth = cv2.distanceTransform(np.pad(self.moving[box] // 128, 1), cv2.DIST_C, 3)[1:-1, 1:-1]
+        inset_px = min(INSET_PX, depth.max() / 3)
+        return (depth > inset_px).view(np.uint8), inset_px
 
     def full_size(self, plane: np.ndarray) -> np.ndarray:
         return cv2.resize(plane, self.size)

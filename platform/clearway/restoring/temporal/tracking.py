@@ -9,9 +9,9 @@ import numpy as np
 
 from clearway.restoring.temporal.shots import Shot
 
-NEAR = 8
+NEAR = 11
+"""How many frames away an anchor paints. Nearly every frame has one in reach on each side."""
 PIXELS_PER_POINT = 600
-INSET_PX = 8
 FEWEST_POINTS = (5, 7, 7)
 """For each surface in one box: a vehicle's front and its side, or two that overlap."""
 TOLERANCE_PX = 0.7
@@ -79,14 +79,10 @@ def tracks_of(links: Links, before: list[Shot], after: list[Shot]) -> np.ndarray
 
 
 def landmarks(shot: Shot) -> Iterator[np.ndarray]:
-    """N × (x, y) corners for each box that moves, away from its outline, where the background shows."""
-    if shot.moving is None:
-        return
+    """N × (x, y) corners inside each box that moves."""
     for rows, columns in shot.boxes:
-        grey, outline = shot.grey[rows, columns], np.pad(shot.moving[rows, columns] // 128, 1)
-        depth = cv2.distanceTransform(outline, cv2.DIST_C, 3)[1:-1, 1:-1]
-        inset_px = min(INSET_PX, depth.max() / 3)
-        most, inside = max(grey.size // PIXELS_PER_POINT, 16), (depth > inset_px).view(np.uint8)
+        grey, (inside, inset_px) = shot.grey[rows, columns], shot.inside((rows, columns))
+        most = max(grey.size // PIXELS_PER_POINT, 16)
         corners = cv2.goodFeaturesToTrack(grey, most, 0.005, max(inset_px, 2), mask=inside, blockSize=5)
         if corners is not None:
             yield corners.reshape(-1, 2) + np.array([columns.start, rows.start], np.float32)
