@@ -27,9 +27,13 @@ class Rest(ExecutionCallback):
 
 
 def patient(dataset: ray.data.Dataset) -> ray.data.Dataset:
-    """Ray gives up after half an hour without a finished block, which a long video or a spot GPU can take."""
+    """Lets it wait for as long as it must, and rest meanwhile.
+
+    Ray gives up after half an hour without a finished block, which a long video or a spot GPU can take.
+    """
     dataset.context.execution_no_progress_timeout_s = -1
-    dataset.context.custom_execution_callback_classes = [Rest]
+    callbacks = dataset.context.custom_execution_callback_classes
+    dataset.context.custom_execution_callback_classes = [*callbacks, Rest]
     return dataset
 
 

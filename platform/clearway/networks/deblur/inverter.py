@@ -66,7 +66,7 @@ class Inverter(nn.Module):
         planes = torch.cat([light_of(restored), restored], 1)
         light, stored = filtered(torch.fft.rfft2(planes), transfer.mean).split(1, 1)
         misfits = (luma - torch.cat([light_of(light, 1 / GAMMA), stored], 1)).mul_(known * self.trusted)
-        in_light = (misfits.detach().square().sum((2, 3)).diff() > 0).view(-1, 1, 1, 1).to(luma.dtype)
+        in_light = (misfits.square().sum((2, 3)).diff() > 0).view(-1, 1, 1, 1).to(luma.dtype)
         one = luma.new_ones(())
         misfit = misfits[:, 1:].lerp(misfits[:, :1], in_light).mul_(one.lerp(slope_at(luma), in_light))
         gains = transfer.wiener(luma.new_tensor(MISFIT_NOISE).view(-1, 1, 1))

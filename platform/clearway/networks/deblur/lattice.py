@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -44,6 +45,24 @@ def extent(image: Tensor) -> Tensor:
 
     plane = image[:, image.shape[1] // 2]
     return along(plane)[:, None, :, None] * along(plane.mT)[:, None, None]
+
+
+def square_means(plane: Tensor) -> Tensor:
+    return plane.unflatten(2, (-1, STEP_PX)).mean(3).unflatten(3, (-1, STEP_PX)).mean(4)
+
+
+def contrast_of(y: Tensor) -> Tensor:
+    """The standard deviation of the middle of each tile."""
+    inner = trim(y, BORDER_PX)
+    mean, squares = (F.avg_pool2d(square_means(plane), 2, 1)[0, 0] for plane in (inner, inner.square()))
+    return (squares - mean**2).clamp_(min=0).sqrt_()
+
+
+def alternate(like: Tensor, first: int = 0) -> Tensor:
+    """The tiles of every other row and column, which are enough to cover a picture."""
+    chosen = torch.zeros_like(like, dtype=torch.bool)
+    chosen[first::2, first::2] = True
+    return chosen
 
 
 def batches(chosen: Tensor) -> Iterator[Places]:

@@ -14,9 +14,18 @@ from clearway.networks.deblur.bender import Bender
 from clearway.networks.deblur.colour import chroma, luma, rgb_of
 from clearway.networks.deblur.estimator import Estimator
 from clearway.networks.deblur.inverter import Inverter
-from clearway.networks.deblur.lattice import BORDER_PX, RIM_PX, STEP_PX, Places, extent, tiles_of, trim
+from clearway.networks.deblur.lattice import (
+    BORDER_PX,
+    RIM_PX,
+    STEP_PX,
+    Places,
+    alternate,
+    contrast_of,
+    extent,
+    tiles_of,
+    trim,
+)
 from clearway.networks.deblur.passes import Passes
-from clearway.networks.deblur.poll import contrast_of
 from clearway.networks.deblur.refiner import Refiner
 from clearway.networks.deblur.scales import chosen_views
 from clearway.networks.deblur.shutter import SPREAD_PX
@@ -29,7 +38,7 @@ from clearway.settings import Settings
 LEAST_BEND_RAD = 0.15
 """Less is as good as straight, which is quicker."""
 SETTLED = 0.01
-"""Of several rounds, a tile gets no more once a pass changes its luma by less, as a standard deviation."""
+"""A tracked tile gets no more rounds once a pass changes its luma by less, as a standard deviation."""
 
 
 class Deblurrer(Generator):
@@ -121,15 +130,17 @@ class Deblurrer(Generator):
         seeks_bends = hints.is_single_chance and not hints.motion
         bend_rad = bends(self.estimator.bender, y, view.belief) if seeks_bends else None
         transfer = functools.partial(self.transfer, view.belief, bend_rad)
-        refiner, *polishers = self.refiners(hints.tracks is not None)
+        is_tracked = hints.tracks is not None
+        refiner, *polishers = self.refiners(is_tracked)
         passes = first = Passes(y, chosen, transfer)
         dy, dc = passes.refined(
             refiner, y, c, *passes.corrections(self.inverter, tiles_of(y), tiles_of(c, 2))
         )
         latest = dy
         for polisher in polishers if hints.thorough else ():
-            if len(polishers) > 1:
-                if not (chosen := chosen & unsettled(latest)).any():
+            if is_tracked:
+                chosen = chosen & alternate(chosen) & (contrast_of(latest) > SETTLED)
+                if not chosen.any():
                     break
                 passes = Passes(y, chosen, transfer)
             draft = y + dy
@@ -143,13 +154,6 @@ class Deblurrer(Generator):
         if bend_rad is None or bend_rad[at].abs().max() < LEAST_BEND_RAD:
             return straight
         return self.inverter.transfers.bent(straight, belief[at], bend_rad[at])
-
-
-def unsettled(change: Tensor) -> Tensor:
-    """Which tiles it altered much, of every other row and column, which is enough to cover a picture."""
-    contrast = contrast_of(change)
-    contrast[1::2] = contrast[:, 1::2] = 0
-    return contrast > SETTLED
 
 
 class VideoSettings(Settings):

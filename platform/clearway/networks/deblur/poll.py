@@ -6,7 +6,16 @@ from torch import Tensor
 
 from clearway.networks.deblur.colour import light_of
 from clearway.networks.deblur.estimator import Estimator, edges_of
-from clearway.networks.deblur.lattice import BORDER_PX, STEP_PX, Places, batches, tiles_of, trim
+from clearway.networks.deblur.lattice import (
+    STEP_PX,
+    Places,
+    alternate,
+    batches,
+    contrast_of,
+    square_means,
+    tiles_of,
+    trim,
+)
 from clearway.networks.deblur.spectra import MOTIONS, TILE_PX
 from clearway.networks.deblur.workers import each
 
@@ -26,8 +35,8 @@ class Poll:
         self.contrast = contrast_of(y) * self.wanted
         self.votes = y.new_zeros(*wanted.shape, len(MOTIONS))
         """Log-probabilities, for the tiles that are `seen`."""
-        self.seen, self.sparse, self.diagonal = (torch.zeros_like(wanted) for _ in range(3))
-        self.sparse[::2, ::2] = self.diagonal[1::2, 1::2] = True
+        self.seen = torch.zeros_like(wanted)
+        self.sparse, self.diagonal = alternate(wanted), alternate(wanted, first=1)
         self.ask(self.sparse & self.clearer_than(FAINT))
 
     def clearer_than(self, contrast: float) -> Tensor:
@@ -41,14 +50,3 @@ class Poll:
         if groups := list(batches(chosen & ~self.seen)):
             self.votes[chosen & ~self.seen] = torch.cat(list(each(votes_of, groups, chosen.device)))
         self.seen |= chosen
-
-
-def square_means(plane: Tensor) -> Tensor:
-    return plane.unflatten(2, (-1, STEP_PX)).mean(3).unflatten(3, (-1, STEP_PX)).mean(4)
-
-
-def contrast_of(y: Tensor) -> Tensor:
-    """The standard deviation of the middle of each tile."""
-    inner = trim(y, BORDER_PX)
-    mean, squares = (F.avg_pool2d(square_means(plane), 2, 1)[0, 0] for plane in (inner, inner.square()))
-    return (squares - mean**2).clamp_(min=0).sqrt_()

@@ -10,7 +10,7 @@ from clearway.motion import Motion
 from clearway.networks.contract import Hints
 from clearway.networks.deblur.colour import halved, luma
 from clearway.networks.deblur.estimator import Estimator, edges_of
-from clearway.networks.deblur.lattice import grown, tiles_of
+from clearway.networks.deblur.lattice import alternate, grown, tiles_of
 from clearway.networks.deblur.poll import Poll
 from clearway.networks.deblur.shutter import LONGEST_SHUTTER, tracked_belief
 from clearway.networks.deblur.spectra import REACH_PX, belief_around
@@ -92,7 +92,7 @@ def given_views(image: Tensor, y: Tensor, motion: Motion) -> list[View]:
     view.strength = y.new_ones(tiles_of(view.y).shape[:2])
     chosen = torch.ones_like(view.strength)
     if chosen.numel() > MOST_BETWEEN[-1]:
-        chosen[::2, 1::2] = chosen[1::2, ::2] = 0
+        chosen *= alternate(chosen) | alternate(chosen, first=1)
     view.believe(chosen[..., None] * belief_around(y.new_tensor([motion.vector]) / view.shrink))
     return [view]
 

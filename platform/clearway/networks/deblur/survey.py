@@ -12,11 +12,12 @@ from clearway.networks.deblur.bender import Bender
 from clearway.networks.deblur.lattice import (
     STEP_PX,
     TILES_AT_ONCE,
+    contrast_of,
     grown,
     neighbourhood_sum,
     tiles_of,
 )
-from clearway.networks.deblur.poll import Poll, contrast_of
+from clearway.networks.deblur.poll import Poll
 from clearway.networks.deblur.spectra import BENDS_RAD, MOTIONS, likeliest, motion_distance
 from clearway.networks.deblur.workers import each
 
