@@ -12,6 +12,7 @@ from clearway.networks.vgg import VggSettings
 from clearway.recipes import read_recipe
 from clearway.training import losses
 from clearway.training.muon import orthogonalised
+from clearway.training.soap import Soap
 from clearway.training.step import Step, aligned
 
 
@@ -115,3 +116,21 @@ def test_muon_evens_out_singular_values(shape):
     matrix = torch.randn(shape, generator=torch.manual_seed(0)) * torch.logspace(0, 1, shape[1])
     values = torch.linalg.svdvals(orthogonalised(matrix))
     assert values.min() > 0.6 and values.max() < 1.3
+
+
+@pytest.mark.parametrize("shape", [(6, 12), (6, 3, 2, 2)])
+def test_soap_fits_correlated_inputs_that_hold_adam_back(shape):
+    torch.manual_seed(0)
+    inputs = torch.kron(1 + 0.1 * torch.eye(3), torch.eye(4))  # three channels, much alike
+    truth = torch.randn(6, 12)
+
+    def misfit_after(method):
+        weight = torch.zeros(shape, requires_grad=True)
+        optimiser = method([weight], 0.05, (0.9, 0.99), weight_decay=0)
+        for step in range(300):
+            optimiser.param_groups[0]["lr"], weight.grad = 0.05 * (1 - step / 300), None
+            (inputs @ (weight.flatten(1) - truth).T).square().mean().backward()
+            optimiser.step()
+        return (weight.flatten(1) - truth).norm()
+
+    assert misfit_after(Soap) < 0.3 * misfit_after(torch.optim.Adam)

@@ -16,8 +16,8 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Optimiser(Settings):
-    kind: Literal["adam", "muon"] = "adam"
-    """Muon takes the weight matrices, and leaves the rest to Adam at half the rate."""
+    kind: Literal["adam", "muon", "soap"] = "adam"
+    """Muon and SOAP take the weight matrices, and leave the rest to Adam at half the rate."""
     lr: PositiveFloat = 1e-4
     betas: tuple[Decay, Decay] = (0.9, 0.999)
     weight_decay: NonNegativeFloat = 0

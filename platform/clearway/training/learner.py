@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from clearway.recipes.recipe import Optimiser
 from clearway.training.muon import Muon
+from clearway.training.soap import Soap
 
 
 class Learner:
@@ -17,17 +18,19 @@ class Learner:
         self.shared: nn.Module = network
         if distributed.is_initialized() and distributed.get_world_size() > 1:
             self.shared = nn.parallel.DistributedDataParallel(network, forward_sync_buffers=False)
-        # A layer with "head" in its name is left to Adam, as Muon's authors advise for a network's ends.
-        muon = settings.kind == "muon"
-        matrices = {n: w for n, w in self.weights.items() if muon and w.ndim > 1 and "head" not in n}
+        kind = settings.kind
+        matrices = {n: w for n, w in self.weights.items() if kind != "adam" and w.ndim > 1}
+        if kind == "muon":  # its authors leave a network's ends to Adam
+            matrices = {name: weight for name, weight in matrices.items() if "head" not in name}
         rest = [weight for name, weight in self.weights.items() if name not in matrices]
-        lr, decay = (settings.lr / 2, 0.0) if muon else (settings.lr, settings.weight_decay)
+        lr, decay = (settings.lr / 2, 0.0) if matrices else (settings.lr, settings.weight_decay)
         self.optimisers: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(rest, lr, settings.betas, weight_decay=decay)
         ]
         if matrices:
+            method = Muon if kind == "muon" else Soap
             self.optimisers.append(
-                Muon(matrices.values(), settings.lr, settings.betas[0], settings.weight_decay)
+                method(matrices.values(), settings.lr, settings.betas, settings.weight_decay)
             )
 
     def descend(self, loss: Tensor, step: int, steps: int) -> None:
@@ -52,4 +55,6 @@ class Learner:
             name, key = entry.split(":")
             weight = self.weights[name]
             owner = next(o for o in self.optimisers if any(weight is w for w in o.param_groups[0]["params"]))
-            owner.state[weight][key] = torch.empty_like(weight).copy_(value) if value.ndim else value
+            if value.shape == weight.shape:  # in the weight's own layout
+                value = torch.empty_like(weight).copy_(value)
+            owner.state[weight][key] = value.to(weight.device) if value.ndim else value
