@@ -10,6 +10,7 @@ from clearway.networks.contract import Hints
 from clearway.networks.deblur import network
 from clearway.networks.deblur.colour import luma
 from clearway.networks.deblur.network import DeblurrerSettings
+from clearway.networks.deblur.shutter import speeds_at
 from clearway.networks.deblur.spectra import belief_around
 from clearway.networks.deblur.view import View
 
@@ -55,3 +56,9 @@ def test_rounds_go_only_where_the_last_pass_changed_much(deblurrer, monkeypatch)
     monkeypatch.setattr(network, "SETTLED", -1)
     everywhere, nowhere = (deblurrer.change(view, replace(hints, thorough=t))[0] for t in (True, False))
     assert (everywhere - thrifty).abs().mean() < 0.1 * (everywhere - nowhere).abs().mean()
+
+
+def test_a_tile_has_the_mean_speed_of_its_own_surface():
+    forwards, backwards, passing, far = [10, 0, 20, 0.4], [10, 0, 20.6, 0], [20, 0, -9, 0], [300, 0, 20, 0]
+    speeds = speeds_at(torch.tensor([[0.0, 0], [30, 0]]), torch.tensor([forwards, backwards, passing, far]))
+    torch.testing.assert_close(speeds, torch.tensor([[20.3, 0.2], [-9, 0]]))

@@ -23,6 +23,8 @@ CONTRADICTED = 0.3
 CONVINCING = 3
 """The log of how much likelier than a sharp picture the best shutter must be."""
 SPREAD_PX = 0.6
+AGREED_PX = 1.0
+"""Speeds that differ by less are of one surface, as followed forwards and backwards."""
 DETAILED = 0.04
 """The standard deviation of luma that is worth the tiles between."""
 
@@ -33,8 +35,7 @@ def tracked_belief(poll: Poll, tracks: Tensor, shortest_px: float) -> Tensor:
     if not poll.seen.any():
         return belief
     places = torch.ones_like(poll.seen).nonzero().flip(1).float()
-    nearest = torch.cdist(STEP_PX * (places + 1), tracks[:, :2]).argmin(1)
-    speeds = tracks[nearest, 2:].view(*poll.seen.shape, 2)
+    speeds = speeds_at(STEP_PX * (places + 1), tracks).view(*poll.seen.shape, 2)
     lengths_px = torch.arange(STEPS_PER_PX * REACH_PX + 1, device=tracks.device) / STEPS_PER_PX
     shutters = lengths_px / (speeds[poll.seen].norm(dim=1).quantile(0.75) + 1e-3)
     shutters = shutters[shutters <= LONGEST_SHUTTER]
@@ -54,6 +55,16 @@ def tracked_belief(poll: Poll, tracks: Tensor, shortest_px: float) -> Tensor:
     chosen &= poll.wanted & (length > shortest_px) & (length < REACH_PX + 1)
     belief[chosen] = belief_around(motions[chosen], SPREAD_PX)
     return belief
+
+
+def speeds_at(places: Tensor, tracks: Tensor) -> Tensor:
+    """That of the nearest track, averaged with the others nearby that agree with it."""
+    with torch.autocast(places.device.type, enabled=False):
+        distances = torch.cdist(places, tracks[:, :2])
+        least, nearest = distances.min(1)
+        agree = torch.cdist(tracks[nearest, 2:], tracks[:, 2:]) < AGREED_PX
+        weights = (agree & (distances < least[:, None] + STEP_PX)).float()
+        return weights @ tracks[:, 2:] / weights.sum(1, keepdim=True)
 
 
 def odds_of(votes: Tensor, motions: Tensor) -> Tensor:
