@@ -73,7 +73,7 @@ def exposed(vehicle: Vehicle, velocity: np.ndarray) -> np.ndarray:
 
 def frames(passing: list[Vehicle], rng: np.random.Generator) -> Iterator[tuple[np.ndarray, list[dict]]]:
     """Each frame, and the plates that are wholly in it. There are two lanes, one each way."""
-    scenes = rng.choice(sorted(data("train/general").iterdir()), (2, 3), replace=False)
+    scenes = rng.choice(np.sort(np.array([*data("train/general").iterdir()])), (2, 3), replace=False)
     road = np.vstack([np.hstack([photo(file) for file in row]) for row in scenes])[:HEIGHT, :WIDTH]
     speeds, journeys = (-rng.uniform(28, 35), rng.uniform(22, 29)), []
     for number, vehicle in enumerate(passing):
@@ -96,7 +96,7 @@ def frames(passing: list[Vehicle], rng: np.random.Generator) -> Iterator[tuple[n
             x, y = left + BESIDE_PX, top + vehicle.plate[0].start
             if 0 <= x <= WIDTH - PLATE_PX:
                 plates.append({"frame": index, "x": x, "y": y, "file": vehicle.file, "text": vehicle.text})
-        cv2.randn(noise, (0,) * 3, (NOISE_LEVELS,) * 3)
+        cv2.randn(noise, np.zeros(3), np.full(3, NOISE_LEVELS))
         yield cv2.add(stored, noise, dtype=cv2.CV_8U), plates
 
 
